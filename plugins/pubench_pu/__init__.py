@@ -1,0 +1,15 @@
+"""Methods for positive-unlabeled node classification."""
+
+from pubench import hookimpl
+
+
+@hookimpl
+def pubench_methods() -> dict[str, dict[str, str]]:
+    return {
+        "pu": {
+            "ce": "pubench_pu.risks:CrossEntropy",
+            "ure": "pubench_pu.risks:UnbiasedRisk",
+            "nre": "pubench_pu.risks:NonNegativeRisk",
+            "grab": "pubench_pu.grab:Grab",
+        }
+    }

@@ -1,0 +1,16 @@
+from . import nn as nn
+from .data.dataset import Dataset as Dataset
+from .data.features import Scaling as Scaling
+from .data.features import is_bag_of_words as is_bag_of_words
+from .data.features import scale_features as scale_features
+from .data.graph import Graph as Graph
+from .data.neighbors import knn_edges as knn_edges
+from .errors import MissingData as MissingData
+from .errors import UsageError as UsageError
+from .hookspecs import hookimpl as hookimpl
+from .memo import memoize as memoize
+from .method import Method as Method
+from .method import Prediction as Prediction
+from .method import Problem as Problem
+from .method import Round as Round
+from .tasks.pu import PUProblem as PUProblem

@@ -1,0 +1,1 @@
+"""Graphs, their features, and the places that they come from."""

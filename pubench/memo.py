@@ -1,0 +1,58 @@
+"""Reuse of label-free work, such as an embedding, across priors and label rates."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pubench.data.graph import Graph
+from pubench.files import atomic_write
+
+
+@dataclass
+class Memo:
+    """Where one version of a method keeps its arrays, and the time that reuse has saved."""
+
+    folder: Path
+    seconds_saved: float = 0.0
+
+
+_current: ContextVar[Memo | None] = ContextVar("memo", default=None)
+
+
+@contextmanager
+def remembering(folder: Path) -> Iterator[Memo]:
+    """Let `memoize` keep arrays in `folder` for the length of the block."""
+    memo = Memo(folder)
+    token = _current.set(memo)
+    try:
+        yield memo
+    finally:
+        _current.reset(token)
+
+
+def memoize(function: Callable[..., np.ndarray], graph: Graph, **arguments: object) -> np.ndarray:
+    """`function(graph, **arguments)`, computed once for a graph and arguments.
+
+    The arguments are plain values, such as the seed. A run that reuses the array is still
+    charged the time that it took.
+    """
+    memo = _current.get()
+    if memo is None:
+        return function(graph, **arguments)
+    call = (function.__module__, function.__qualname__, graph.digest, sorted(arguments.items()))
+    path = memo.folder / f"{hashlib.sha256(repr(call).encode()).hexdigest()[:32]}.npz"
+    if path.exists():
+        with np.load(path) as stored:
+            memo.seconds_saved += float(stored["seconds"])
+            return stored["value"]
+    start = time.perf_counter()
+    value = function(graph, **arguments)
+    with atomic_write(path) as file:
+        np.savez(file, value=value, seconds=time.perf_counter() - start)
+    return value

@@ -1,0 +1,7 @@
+"""The learning tasks. A task keeps the truth and does all the scoring."""
+
+from pubench.tasks.base import Task
+from pubench.tasks.pu import PU
+
+TASKS: dict[str, type[Task]] = {task.name: task for task in (PU,)}
+"""By name. Methods that serve several tasks run on the last one, unless a task is given."""
