@@ -20,6 +20,8 @@ class Dataset(Configurable):
     """Paths under the data folder, each with its URL, or None where users must supply it."""
     counts: ClassVar[Mapping[str, int]] = {}
     """The expected `nodes`, `edges`, `features` and `positives`; any may be left out."""
+    self_contained: ClassVar[bool] = False
+    """True if `load` depends on its code and options alone: it is then cached with no `files`."""
 
     positive: int | None = None
     """The positive class for PU, in place of the graph's own."""
