@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -48,7 +49,7 @@ class Round:
     """One step of an iterative method. The task scores it, so the method never sees the score."""
 
     probabilities: np.ndarray
-    loss: float | None = None
+    loss: float = math.nan
     prior: float | None = None
 
 

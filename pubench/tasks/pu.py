@@ -146,7 +146,7 @@ class PUSplit(Split):
     def _score_round(self, step: Round) -> dict[str, float | None]:
         decisions = checked_probabilities(step.probabilities, self.truth.shape) > 0.5
         return {
-            "loss": None if step.loss is None else float(step.loss),
+            "loss": None if math.isnan(step.loss) else float(step.loss),
             "f1": decision_metrics(self.truth[self.test_mask], decisions[self.test_mask])["f1"],
             "prior": None if step.prior is None else float(step.prior),
             "true_prior": self.true_prior,

@@ -1,0 +1,17 @@
+from . import simd as simd
+from .batch import Batch as Batch
+from .capacity import seeds_at_once as seeds_at_once
+from .ensemble import Ensemble as Ensemble
+from .ensemble import Single as Single
+from .gcn import GCN as GCN
+from .gcn import GraphInputs as GraphInputs
+from .gcn import normalized_adjacency as normalized_adjacency
+from .gcn_method import GCNMethod as GCNMethod
+from .gcn_method import Rounds as Rounds
+from .losses import nonnegative_risk as nonnegative_risk
+from .losses import risk as risk
+from .operators import SparseMatrix as SparseMatrix
+from .operators import linear as linear
+from .operators import readout as readout
+from .training import Fit as Fit
+from .training import fit as fit

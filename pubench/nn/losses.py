@@ -1,0 +1,61 @@
+"""Weighted risks, from which the PU losses are built."""
+
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+from pubench.nn.batch import Batch
+
+Surrogate = Literal["sigmoid", "logistic"]
+LOGIT_LIMIT = 80  # exp overflows float32 a little above this
+
+
+def risk(
+    logits: Tensor,
+    positive: Tensor | float = 0.0,
+    negative: Tensor | float = 0.0,
+    surrogate: Surrogate = "sigmoid",
+) -> Tensor:
+    """Σᵢ positiveᵢ ℓ(zᵢ, +1) + negativeᵢ ℓ(zᵢ, −1) for each seed: `[seeds, nodes]` → `[seeds]`.
+
+    The sigmoid loss is ℓ(z, y) = σ(−yz), and the logistic loss (cross-entropy) is −log σ(yz). The
+    weights are constants: no gradient reaches them.
+    """
+    return _Risk.apply(logits, positive, negative, surrogate)
+
+
+def nonnegative_risk(logits: Tensor, batch: Batch, ascend: bool = False) -> Tensor:
+    """The non-negative PU risk of Kiryo et al. (NeurIPS 2017).
+
+    With `ascend`, a negative term below zero is stepped against, as in their code, and not just
+    clipped. The value is the same either way.
+    """
+    on_positives = risk(logits, positive=batch.expected_positives)
+    on_negatives = risk(logits, negative=batch.unlabeled - batch.expected_positives)
+    if not ascend:
+        return on_positives + on_negatives.clamp(min=0)
+    against = on_positives.detach() - (on_negatives - on_negatives.detach())
+    return torch.where(on_negatives < 0, against, on_positives + on_negatives)
+
+
+class _Risk(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, positive: Any, negative: Any, surrogate: str) -> Any:
+        # Built from exp, because torch.sigmoid rounds the end of a tensor differently from the
+        # rest, which would tie a seed's result to its place in the batch.
+        odds = logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT).exp_()
+        no = (1 + odds).reciprocal_()
+        yes = odds.mul_(no)
+        missed, false_alarm = positive * no, negative * yes
+        if surrogate == "sigmoid":
+            ctx.slope = (false_alarm * no).sub_(missed * yes)
+            terms = missed.add_(false_alarm)
+        else:
+            ctx.slope = false_alarm.sub_(missed)
+            terms = -(yes.log_().mul_(positive) + no.log_().mul_(negative))
+        return terms.sum(-1, dtype=torch.float64).to(logits.dtype)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        return grad[..., None] * ctx.slope, None, None, None

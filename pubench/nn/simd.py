@@ -1,0 +1,116 @@
+"""A vector of 16 float32 lanes for Numba kernels.
+
+Numba cannot keep a row of sums in registers by itself. With this type it does, and LLVM lowers it
+to whatever the processor has: AVX-512, AVX2 or NEON. Offsets count elements from the start of a
+C-contiguous array, and are not checked.
+
+Numba's cache does not notice edits to this file: touch the kernels that use it.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import models, register_model
+
+LANES = 16
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_ZERO = ir.Constant(_VECTOR, [0.0] * LANES)
+_FIRST_LANE = ir.Constant(ir.VectorType(ir.IntType(32), LANES), [0] * LANES)
+
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+"""The decorator for a kernel: compiled once for a machine, and free of the interpreter lock."""
+
+intrinsic: Callable[..., Callable[..., Any]] = _intrinsic  # callers do not pass `context`
+
+
+class _Lanes(types.Type):
+    pass
+
+
+lanes = _Lanes("lanes")
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _emits(emit: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda context, builder, signature, arguments: emit(builder, *arguments)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+
+
+@intrinsic
+def load(context: Any, array: Any, offset: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return (lanes(array, types.intp), emit) if array.dtype == types.float32 else None
+
+
+@intrinsic
+def store(context: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        return context.get_dummy_value()
+
+    return (types.void(array, types.intp, lanes), emit) if array.dtype == types.float32 else None
+
+
+@intrinsic
+def splat(context: Any, scalar: Any) -> Any:
+    """The scalar in every lane."""
+
+    def emit(builder: Any, scalar: Any) -> Any:
+        first = builder.insert_element(_ZERO, scalar, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, _ZERO, _FIRST_LANE)
+
+    return lanes(types.float32), _emits(emit)
+
+
+@intrinsic
+def add(context: Any, a: Any, b: Any) -> Any:
+    return lanes(lanes, lanes), _emits(lambda builder, a, b: builder.fadd(a, b))
+
+
+@intrinsic
+def fma(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`."""
+
+    def emit(builder: Any, *arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+        name = f"llvm.fmuladd.v{LANES}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return lanes(lanes, lanes, lanes), _emits(emit)
+
+
+@intrinsic
+def gate(context: Any, vector: Any, switch: Any) -> Any:
+    """The vector, zeroed where `switch <= 0`. `gate(v, v)` is a ReLU that keeps NaN."""
+
+    def emit(builder: Any, vector: Any, switch: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<=", switch, _ZERO), _ZERO, vector)
+
+    return lanes(lanes, lanes), _emits(emit)
+
+
+@intrinsic
+def total(context: Any, vector: Any) -> Any:
+    """The sum of the lanes, added pairwise."""
+
+    def emit(builder: Any, vector: Any) -> Any:
+        while (half := vector.type.count // 2) > 0:
+            kind = ir.VectorType(ir.IntType(32), half)
+            low, high = (ir.Constant(kind, list(range(at, at + half))) for at in (0, half))
+            vector = builder.fadd(
+                builder.shuffle_vector(vector, vector, low),
+                builder.shuffle_vector(vector, vector, high),
+            )
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return types.float32(lanes), _emits(emit)

@@ -1,0 +1,152 @@
+"""The one training loop."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pubench.nn.adam import Adam
+from pubench.nn.ensemble import Ensemble
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The best epoch of each seed."""
+
+    output: Any
+    """What the model returns there in evaluation mode: a tensor or a tuple of them."""
+    loss: np.ndarray
+    """The lowest loss, or the lowest value of `monitor`."""
+    epochs: np.ndarray
+    """How many epochs each seed ran before it stopped."""
+
+
+def fit(
+    model: Ensemble,
+    loss: Callable[[Any], Tensor],
+    *,
+    epochs: int = 1000,
+    lr: float = 1e-3,
+    patience: int | None = 5,
+    weight_decay: float = 0.0,
+    monitor: Callable[[Any], Tensor] | None = None,
+    keep_last: bool = False,
+) -> Fit:
+    """Train every seed of `model` with Adam, and leave it at each seed's best epoch.
+
+    `loss` maps `model()` to one value a seed. The best epoch has the lowest loss or, if `monitor`
+    is given, its lowest value on the output in evaluation mode. A seed stops after `patience`
+    epochs without a new best, and costs nothing from then on. `keep_last` runs all the epochs and
+    keeps the last, for losses too noisy to choose by.
+    """
+    seeds = _Seeds(model, lr, weight_decay)
+    best, ran = np.full(seeds.count, np.inf), np.zeros(seeds.count, int)
+    best_epoch = ran.copy()
+    with _without_denormals(), torch.enable_grad():
+        model.train()
+        for epoch in range(1, epochs + 1):
+            live = seeds.live
+            losses = _one_a_seed(loss(seeds.output()), seeds.count)
+            watched = losses if monitor is None else seeds.evaluate(monitor)
+            values = watched.numpy(force=True)[live]
+            if not np.isfinite(values).all():
+                raise FloatingPointError(f"the loss is NaN or infinite in epoch {epoch}")
+            improved = (values < best[live]) | keep_last
+            best[live[improved]], best_epoch[live[improved]] = values[improved], epoch
+            ran[live] = epoch
+            seeds.remember(improved)
+            going = epoch - best_epoch[live] < (patience or epochs)
+            if epoch == epochs or not going.any():
+                break
+            seeds.step(losses)
+            if not going.all():
+                seeds.keep(going)
+        seeds.restore_best()
+        with torch.no_grad():
+            return Fit(model.eval()(), best, ran)
+
+
+class _Seeds:
+    """A model's state while it trains. Seeds that stop leave it, and return at the end."""
+
+    def __init__(self, model: Ensemble, lr: float, weight_decay: float) -> None:
+        self.model, self.generators = model, model.generators
+        self.count = len(model.generators)
+        self.live = np.arange(self.count)
+        self.weights = [weight for weight in model.parameters() if weight.requires_grad]
+        self.optimizer = Adam(self.weights, lr, weight_decay)
+        self.state = [*model.parameters(), *model.buffers()]
+        if self.count > 1 and any(tensor.shape[:1] != (self.count,) for tensor in self.state):
+            raise ValueError("every parameter and buffer needs the seeds as its first axis")
+        self.best = [tensor.detach().clone() for tensor in self.state]
+
+    def output(self) -> Any:
+        """The model's output for all seeds, so that a loss need not know which have stopped."""
+        output = self.model()
+        if len(self.live) == self.count:
+            return output
+        # A stopped seed borrows a live one's output, with no way back for gradients.
+        return self._fill(output) if isinstance(output, Tensor) else tuple(map(self._fill, output))
+
+    def evaluate(self, monitor: Callable[[Any], Tensor]) -> Tensor:
+        self.model.eval()
+        with torch.no_grad():
+            values = _one_a_seed(monitor(self.output()), self.count)
+        self.model.train()
+        return values
+
+    def step(self, losses: Tensor) -> None:
+        self.optimizer.step(torch.autograd.grad(losses.sum(), self.weights, allow_unused=True))
+
+    @torch.no_grad()
+    def remember(self, improved: np.ndarray) -> None:
+        if len(improved) == self.count and improved.all():
+            torch._foreach_copy_(self.best, self.state)
+        elif improved.any():
+            rows, seeds = torch.tensor(np.flatnonzero(improved)), torch.tensor(self.live[improved])
+            for best, tensor in zip(self.best, self.state, strict=True):
+                best[seeds] = tensor[rows]
+
+    def keep(self, going: np.ndarray) -> None:
+        self.live = self.live[going]
+        self.model.generators = [self.generators[seed] for seed in self.live]
+        rows = torch.tensor(np.flatnonzero(going))
+        for tensor in (*self.state, *self.optimizer.means, *self.optimizer.squares):
+            _resize(tensor, tensor.detach()[rows])
+
+    def restore_best(self) -> None:
+        self.model.generators = self.generators
+        for best, tensor in zip(self.best, self.state, strict=True):
+            _resize(tensor, best)
+
+    def _fill(self, output: Tensor) -> Tensor:
+        filler = output[:1].detach().expand(self.count, *output.shape[1:])
+        return filler.index_copy(0, torch.tensor(self.live, device=output.device), output)
+
+
+def _resize(tensor: Tensor, values: Tensor) -> None:
+    """Give a tensor new contents of another shape, in a way that autograd notices."""
+    with torch.no_grad():
+        tensor.set_(values)  # type: ignore[call-overload]
+
+
+def _one_a_seed(losses: Tensor, seeds: int) -> Tensor:
+    if losses.numel() != seeds:
+        raise ValueError(
+            f"a loss must give one value a seed, ({seeds},), not {tuple(losses.shape)}"
+        )
+    return losses if losses.ndim == 1 else losses.reshape(seeds)
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Saturated sigmoids give denormal gradients, which are many times slower on some CPUs."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
