@@ -11,5 +11,8 @@ def pubench_methods() -> dict[str, dict[str, str]]:
             "ure": "pubench_pu.risks:UnbiasedRisk",
             "nre": "pubench_pu.risks:NonNegativeRisk",
             "grab": "pubench_pu.grab:Grab",
+            "pulp": "pubench_pu.pulp:Pulp",
+            "distpu": "pubench_pu.distpu:DistPU",
+            "tedn": "pubench_pu.tedn:TEDn",
         }
     }

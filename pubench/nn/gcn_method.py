@@ -25,6 +25,8 @@ class GCNMethod(Method):
 
     grid: ClassVar = {"hidden": (16, 64), "layers": (2, 3)}
     quick: ClassVar = {"epochs": 30, "lr": 0.02}
+    keep_last: ClassVar[bool] = False
+    """Run every epoch and keep the last, for a loss whose values cannot be compared."""
 
     hidden: PositiveInt = 16
     layers: PositiveInt = 2
@@ -78,6 +80,7 @@ class GCNMethod(Method):
             lr=self.lr,
             patience=self.patience,
             weight_decay=self.weight_decay,
+            keep_last=self.keep_last,
         )
         # Float64, so that confident nodes keep their order instead of all rounding to 1.
         return [

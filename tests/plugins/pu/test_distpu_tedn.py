@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+import torch
+
+from pubench import Graph, PUProblem, nn
+from pubench_pu.distpu import DistPU
+from pubench_pu.tedn import Folds, TEDn, best_bin_estimate
+
+
+def problem(nodes=200, labeled=40, prior=None):
+    mask = np.arange(nodes) < labeled
+    return PUProblem(graph=Graph(np.ones((nodes, 1))), seed=0, labeled_mask=mask, prior=prior)
+
+
+@pytest.mark.parametrize("prior", [0.1, 0.9])
+def test_the_distpu_loss_and_its_gradient_follow_the_formula(prior):
+    logits = (4 * torch.randn(1, 200, generator=torch.Generator().manual_seed(0))).requires_grad_()
+    p, u = logits[0, :40], logits[0, 40:]
+    expected = (p.sigmoid().mean() - 1).abs() + (u.sigmoid().mean() - prior).abs() / (2 * prior)
+    expected = expected + 0.5 * torch.distributions.Bernoulli(logits=u).entropy().mean()
+    (found,) = DistPU(entropy=0.5).loss(logits, nn.Batch([problem(prior=prior)]))
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, logits) for loss in (found, expected)))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_bin_is_the_best_of_all_cuts(seed):
+    rng = np.random.default_rng(seed)
+    p, u = rng.normal(1.5, size=50).round(1), rng.normal(0.4, size=200).round(1)
+    error = 1.01 * (np.sqrt(np.log(40) / 100) + np.sqrt(np.log(40) / 400))
+    shares = [((u >= c).mean(), (p >= c).mean()) for c in np.append(p, u) if c <= p.max()]
+    q_u, q_p = min(shares, key=lambda q: (q[0] + error) / q[1])
+    assert best_bin_estimate(p, u) == pytest.approx(q_u / q_p)
+
+
+def test_the_best_bin_recovers_a_planted_share():
+    rng = np.random.default_rng(0)
+    unlabeled = np.append(rng.normal(5, size=3000), rng.normal(0, size=7000))
+    assert best_bin_estimate(rng.normal(5, size=2000), unlabeled) == pytest.approx(0.3, abs=0.02)
+
+
+def test_tedn_drops_the_top_of_u_after_the_warm_up_and_never_trains_on_held_out_nodes():
+    pu = problem(1000, 100)
+    batch, folds = nn.Batch([pu]), Folds.draw(pu, 0.2)
+    logits = torch.where(torch.arange(1000) < 400, 3.0, -3.0)[None].requires_grad_()
+    method = TEDn(epochs=2, warmup=0.5)
+    warming, warm = (torch.autograd.grad(method.loss(logits, batch), logits)[0][0] for _ in "12")
+    assert set(np.flatnonzero(warming < 0)) == set(np.flatnonzero(warm < 0)) == set(folds.positives)
+    assert set(np.flatnonzero(warming > 0)) == set(folds.unlabeled)
+    assert not warming[np.append(folds.held_positives, folds.held_unlabeled)].any()
+    assert len(folds.held_positives) == 20
+
+    ranked = logits + torch.rand(1000, generator=torch.Generator().manual_seed(0))
+    kept = torch.autograd.grad(method.loss(ranked, batch), logits)[0][0] > 0
+    assert kept[100:400].float().mean() < 0.15
+    assert kept[400:].float().mean() > 0.7
