@@ -1,5 +1,7 @@
 """Datasets that users name by a path."""
 
+import logging
+import multiprocessing
 import zipfile
 import zlib
 from pathlib import Path
@@ -9,7 +11,11 @@ import numpy as np
 
 from pubench.data.dataset import Dataset
 from pubench.data.graph import Graph
+from pubench.data.own.notes import Notes
+from pubench.data.own.options import LabeledOptions, options_as_keywords
 from pubench.errors import UsageError
+
+STEMS = {"nodes": ("nodes",), "edges": ("edges",), "labels": ("labels", "truth")}
 
 
 def path_dataset(path: str, options: dict[str, Any]) -> Dataset:
@@ -17,7 +23,55 @@ def path_dataset(path: str, options: dict[str, Any]) -> Dataset:
     location = Path(path).expanduser().absolute()
     if not location.exists():
         raise UsageError(f"The dataset {path} does not exist.")
-    return Arrays.configure(path, {**options, "path": location})
+    if location.suffix.lower() == ".npz":
+        return Arrays.configure(path, {**options, "path": location})
+    folder = location if location.is_dir() else location.parent
+    files: dict[str, Path | None] = {
+        role: _resolve(options[role], folder) for role in STEMS if role in options
+    }
+    if location.is_dir():
+        files |= {role: _find(location, role) for role in STEMS.keys() - files.keys()}
+        if not (files["nodes"] or files["edges"]):
+            raise UsageError(
+                f"The folder {path} has no table called nodes or edges. Name them, as in "
+                f"'{path}[nodes=people.csv,edges=links.csv]'."
+            )
+    else:
+        files.setdefault("edges" if "nodes" in files else "nodes", location)
+    return Tables(options=LabeledOptions.configure(path, options | files))
+
+
+def _resolve(name: str, folder: Path) -> Path:
+    """A file that an option names, beside the dataset or else from the working directory."""
+    path = Path(name).expanduser()
+    return folder / path if (folder / path).exists() else path.absolute()
+
+
+def _find(folder: Path, role: str) -> Path | None:
+    found = sorted(
+        file for file in folder.iterdir() if file.name.lower().split(".")[0] in STEMS[role]
+    )
+    if len(found) > 1:
+        names = " and ".join(file.name for file in found)
+        raise UsageError(f"{folder} holds {names}. Choose one with {role}=FILE in brackets.")
+    return found[0] if found else None
+
+
+class Tables(Dataset):
+    """Tables of nodes and edges, as `pubench rank` reads them, with a column of labels."""
+
+    options: LabeledOptions
+
+    def load(self, root: Path) -> Graph:
+        from pubench.data.own.labeled import read_labeled
+
+        notes = Notes()
+        with options_as_keywords():
+            graph = read_labeled(self.options, notes)
+        if multiprocessing.parent_process() is None:  # workers read the same files again
+            for line in notes.column_lines() + notes.warnings:
+                logging.getLogger("pubench").warning(line)
+        return graph
 
 
 class Arrays(Dataset):

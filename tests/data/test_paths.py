@@ -44,3 +44,48 @@ def test_absent_or_foreign_file(tmp_path):
     (tmp_path / "a.npz").write_text("x,y")
     with pytest.raises(UsageError, match=r"not an \.npz"):
         load(tmp_path / "a.npz")
+
+
+def tables(folder, labels, where="truth.csv"):
+    rows = [f"n{at},{at}.5" for at in range(6)]
+    (folder / "edges.tsv").write_text("n0\tn1\nn1\tn2\n")
+    (folder / "nodes.csv").write_text("\n".join(["id,size", *rows]))
+    rows = rows if where == "nodes.csv" else [row.split(",")[0] for row in rows]
+    header = "id,size,fraud" if where == "nodes.csv" else "id,fraud"
+    lines = [f"{row},{label}" for row, label in zip(rows, labels, strict=True)]
+    (folder / where).write_text("\n".join([header, *lines[:: 1 if where == "nodes.csv" else -1]]))
+
+
+def test_a_folder_is_a_dataset_as_it_stands(tmp_path):
+    tables(tmp_path, ["0", "1", "", "1.0", "-1", "0"])
+    graph = load(tmp_path)
+    assert graph.y.tolist() == [0, 1, -1, 1, -1, 0] and graph.positive == 1
+    assert graph.num_edges == 2 and graph.x[:, 0].tolist() == [0.5, 1.5, 2.5, 3.5, 4.5, 5.5]
+
+
+def test_a_label_column_is_never_a_feature(tmp_path):
+    tables(tmp_path, ["ok", "Bad", "ok", "bad", "ok", "NA"], "nodes.csv")
+    with pytest.raises(UsageError, match=r"no column called label. Choose one with label=COLUMN"):
+        load(tmp_path / "nodes.csv")
+    with pytest.raises(UsageError, match=r"'bad', 'ok'. Choose one with positive=CLASS"):
+        load(tmp_path / "nodes.csv", label="fraud")
+    graph = load(tmp_path / "nodes.csv", edges="edges.tsv", label="-1", positive="bad")
+    assert (graph.y == graph.positive).tolist() == [False, True, False, True, False, False]
+    assert (graph.num_features, graph.num_edges, graph.y[-1]) == (1, 2, -1)
+
+
+def test_a_copy_of_the_labels_is_refused(tmp_path):
+    tables(tmp_path, "010100")
+    rows = (f"n{at},{at}.5,{kind}" for at, kind in enumerate("ababaa"))
+    (tmp_path / "nodes.csv").write_text("\n".join(["id,size,kind", *rows]))
+    with pytest.raises(UsageError, match=r"'kind' repeats the labels. Give exclude=kind"):
+        load(tmp_path)
+    assert load(tmp_path, exclude="kind").num_features == 1
+
+
+def test_conflicting_labels(tmp_path):
+    tables(tmp_path, "010100")
+    with (tmp_path / "truth.csv").open("a") as file:
+        file.write("\nn0,1\n")
+    with pytest.raises(UsageError, match="different labels to the same id: 'n0'"):
+        load(tmp_path)

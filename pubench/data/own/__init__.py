@@ -1,0 +1,1 @@
+"""Users' own tables and in-memory graphs, read into a `Graph` with ids."""

@@ -1,0 +1,49 @@
+import pytest
+
+from pubench import UsageError
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "007\r\n7\r\n\r\n NA \r\n1.0\r\nu4\r\nu5\r\nu5",
+        '\ufeffaccount\n"007"\n"7"\nNA\n1.0\nu4\nu5\n',
+        "since;id\n2020;007\n2020;7\n2021;NA\n2020;1.0\n2020;u4\n2020;u5\n",
+        ",account\n0,007\n1,7\n2,NA\n3,1.0\n4,u4\n5,u5\n",
+    ],
+)
+def test_lists_as_people_save_them(files, text):
+    assert files.result(positives=text) == files.result()
+    assert not files.read(positives=text).notes.warnings
+
+
+def test_an_id_with_a_comma_needs_no_quotes(files):
+    own = files.read(nodes=[*files.nodes, ['"Smith, Ann"', "1", "DE"]], negatives="Smith, Ann\n")
+    assert own.negative_mask.nonzero()[0].tolist() == [24]
+
+
+def test_a_few_strangers_are_counted_even_in_the_first_row(files):
+    own = files.read(positives=[["u77"], *files.positives, ["u78"]])
+    assert own.positive_mask.sum() == 6 and own.notes.counts["unmatched_positives"] == 2
+
+
+def test_a_wrong_column_names_the_right_one(files):
+    rows = [["case", "who"], *([f"c{at}", name] for at, name in enumerate(files.ids[:6]))]
+    with pytest.raises(UsageError, match=r"6 of 6 positives .*--positives-column who"):
+        files.read(positives=rows)
+    assert files.result(positives=rows, positives_column="who") == files.result()
+    nodes = files.with_column("email", [f"p{at}@example.org" for at in range(24)])
+    with pytest.raises(UsageError, match="They are in column 'email'"):
+        files.read(nodes=nodes, positives=[[row[-1]] for row in nodes[1:7]])
+
+
+def test_unusable_lists(files):
+    with pytest.raises(UsageError, match="Too few known positives: found 4"):
+        files.read(positives=files.positives[:4])
+    with pytest.raises(UsageError, match="nothing to rank"):
+        files.read(positives=files.nodes)
+    with pytest.raises(UsageError, match="share 1 node: 'u5'"):
+        files.read(negatives="u5\nu6\n")
+    labels = [["id", "bad"], *([name, str(at % 2)] for at, name in enumerate(files.ids[:12]))]
+    with pytest.raises(UsageError, match="table of labels: column 'bad'"):
+        files.read(positives=labels)
