@@ -14,3 +14,4 @@ from .method import Prediction as Prediction
 from .method import Problem as Problem
 from .method import Round as Round
 from .tasks.pu import PUProblem as PUProblem
+from .tasks.ssl import SSLProblem as SSLProblem
