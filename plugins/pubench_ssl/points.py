@@ -1,0 +1,56 @@
+"""The scaled features and nearest neighbours that every method here starts from."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from pubench import Graph, is_bag_of_words, knn_edges, memoize, scale_features
+
+Scaling = Literal["auto", "unit", "standard", "none"]
+"""`auto` gives a bag of words rows of `unit` length, and standardises other features."""
+
+SEARCH_MEGABYTES = 128  # of distances at a time; scikit-learn's default peaks at several gigabytes
+
+
+class Points:
+    """A graph's nodes as points in feature space."""
+
+    def __init__(self, graph: Graph, scaling: Scaling) -> None:
+        if scaling == "auto":
+            scaling = "unit" if is_bag_of_words(graph.features) else "standard"
+        self.graph, self.scaling = graph, scaling
+        self.count = graph.num_nodes
+
+    @cached_property
+    def x(self) -> np.ndarray | sparse.csr_array:
+        """The scaled features."""
+        from sklearn.preprocessing import normalize
+
+        if self.scaling == "unit":
+            return normalize(self.graph.features)
+        return scale_features(self.graph.features, self.scaling)
+
+    def nearest(self, k: int) -> np.ndarray:
+        """`[2, pairs]`: each point and its `k` nearest, every pair once, lower index first."""
+        return memoize(_nearest_pairs, self.graph, k=k, scaling=self.scaling)
+
+
+def distinct_pairs(edges: np.ndarray, count: int) -> np.ndarray:
+    """Edges among `count` points as sorted pairs, whatever their direction."""
+    return np.stack(np.divmod(np.unique(pair_keys(edges, count)), count))
+
+
+def pair_keys(edges: np.ndarray, count: int) -> np.ndarray:
+    """One number for each edge, the same in both directions."""
+    return edges.min(axis=0) * count + edges.max(axis=0)
+
+
+def _nearest_pairs(graph: Graph, k: int, scaling: Scaling) -> np.ndarray:
+    from sklearn import config_context
+
+    # By Euclidean distance, an empty document would be everyone's nearest neighbour.
+    metric = "cosine" if scaling == "unit" else "euclidean"
+    with config_context(working_memory=SEARCH_MEGABYTES):
+        return distinct_pairs(knn_edges(Points(graph, scaling).x, k, metric), graph.num_nodes)
