@@ -12,6 +12,8 @@ def pubench_methods() -> dict[str, dict[str, str]]:
             "nre": "pubench_pu.risks:NonNegativeRisk",
             "grab": "pubench_pu.grab:Grab",
             "pulp": "pubench_pu.pulp:Pulp",
+            "node2vec": "pubench_pu.node2vec:Node2Vec",
+            "argva": "pubench_pu.argva:Argva",
             "distpu": "pubench_pu.distpu:DistPU",
             "tedn": "pubench_pu.tedn:TEDn",
         }
