@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,40 +16,61 @@ from pubench.nn.threads import over_rows
 if TYPE_CHECKING:
     from pubench.nn.operators import SparseMatrix
 
+_workspace = threading.local()
 
-class SparseProduct(Function):
+
+class Layer(Function):
+    """`adjacency @ x @ weight + bias`, then a ReLU. The adjacency and the bias may be None.
+
+    One seed goes all the way through before the next starts, so its values stay in the cache.
+    """
+
     @staticmethod
-    def forward(ctx: Any, matrix: SparseMatrix, x: Tensor, bias: Tensor | None, relu: bool) -> Any:
-        out = _sparse_product(matrix, _array(x), bias, relu)
-        ctx.matrix, ctx.relu = matrix, relu
-        ctx.save_for_backward(out if relu else None)
+    def forward(ctx: Any, x: Any, weight: Tensor, bias: Any, relu: bool, adjacency: Any) -> Any:
+        factors, weights = _factors(x, len(weight)), _array(weight)
+        seeds, _, width = weights.shape
+        zero = np.zeros(width, np.float32)
+        biases = [zero] * seeds if bias is None else _array(bias)
+        out = _empty(seeds, (x if adjacency is None else adjacency).shape[-2], width)
+        between = _scratch("between", x.shape[-2], width)
+        for a, w, b, result in zip(factors, weights, biases, out.numpy(), strict=True):
+            if adjacency is None:
+                _multiply(a, False, w, b, relu, result)
+            else:
+                _multiply(a, False, w, zero, False, between)
+                _multiply(adjacency, False, between, b, relu, result)
+        ctx.inputs = factors, relu, adjacency, x.shape[-2]
+        ctx.save_for_backward(weight, out if relu else None, x if isinstance(x, Tensor) else None)
         return out
 
     @staticmethod
     def backward(ctx: Any, out_grad: Tensor) -> Any:
-        grad, bias_grad = _through_activation(ctx, out_grad, *ctx.saved_tensors)
-        x_grad = _sparse_product(ctx.matrix.T, grad) if ctx.needs_input_grad[1] else None
-        return None, x_grad, bias_grad, None
-
-
-class DenseProduct(Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool) -> Any:
-        out = _dense_product(_array(x), False, _array(weight), bias, relu)
-        ctx.relu = relu
-        ctx.save_for_backward(x, weight, out if relu else None)
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, out_grad: Tensor) -> Any:
-        x, weight, out = ctx.saved_tensors
-        grad, bias_grad = _through_activation(ctx, out_grad, out)
-        x_grad = weight_grad = None
-        if ctx.needs_input_grad[0]:
-            x_grad = _dense_product(grad, False, _array(weight.mT))
-        if ctx.needs_input_grad[1]:
-            weight_grad = _dense_product(_array(x), True, grad)
-        return x_grad, weight_grad, bias_grad, None
+        (factors, relu, adjacency, rows), (weight, out, _) = ctx.inputs, ctx.saved_tensors
+        wants_x, wants_weight, wants_bias = ctx.needs_input_grad[:3]
+        seeds, inner, width = weight.shape
+        grads = _array(out_grad)
+        outs = _array(out) if relu else grads
+        x_grad = _empty(seeds, rows, inner) if wants_x else None
+        weight_grad = _empty(seeds, inner, width) if wants_weight else None
+        x_grads, weight_grads = (g if g is None else g.numpy() for g in (x_grad, weight_grad))
+        transposes = np.ascontiguousarray(_array(weight).transpose(0, 2, 1)) if wants_x else None
+        bias_grad, zero = (
+            np.zeros((seeds, width), np.float32),
+            np.zeros(max(inner, width), np.float32),
+        )
+        gated, between = _scratch("gated", *grads.shape[1:]), _scratch("between", rows, width)
+        for seed, grad in enumerate(grads):
+            if relu or wants_bias:
+                kernels.activation_gradient(grad, outs[seed], relu, gated, bias_grad[seed])
+                grad = gated
+            if adjacency is not None:
+                _multiply(adjacency, True, grad, zero, False, between)
+                grad = between
+            if weight_grads is not None:
+                _multiply(factors[seed], True, grad, zero, False, weight_grads[seed])
+            if x_grads is not None and transposes is not None:
+                _multiply(grad, False, transposes[seed], zero, False, x_grads[seed])
+        return x_grad, weight_grad, torch.from_numpy(bias_grad) if wants_bias else None, None, None
 
 
 class Readout(Function):
@@ -83,42 +105,30 @@ class PlainSparseProduct(Function):
         return None, PlainSparseProduct.apply(ctx.matrix.T, grad)
 
 
-def _sparse_product(
-    matrix: SparseMatrix, x: np.ndarray, bias: Tensor | None = None, relu: bool = False
-) -> Tensor:
-    seeds, _, width = x.shape
-    out = _empty(seeds, matrix.shape[0], width)
-    _, starts, _, values = arrays = matrix.arrays
-    work = 4 * len(values) * seeds * width  # scattered reads cost about four dense ones
-    over_rows(kernels.sparse_product, starts, work, *arrays, x, _bias(bias, x), relu, out.numpy())
-    return out
+def _multiply(
+    a: Any, transposed: bool, b: np.ndarray, bias: np.ndarray, relu: bool, out: np.ndarray
+) -> None:
+    if isinstance(a, np.ndarray):
+        rows = len(out)
+        over_rows(kernels.dense_product, rows, rows * b.size, a, transposed, b, bias, relu, out)
+    else:
+        _, starts, _, values = matrix = (a.T if transposed else a).arrays
+        work = 4 * len(values) * b.shape[1]  # a scattered read costs about four dense ones
+        over_rows(kernels.sparse_product, starts, work, matrix, b, bias, relu, out)
 
 
-def _dense_product(
-    a: np.ndarray, transposed: bool, b: np.ndarray, bias: Tensor | None = None, relu: bool = False
-) -> Tensor:
-    rows = a.shape[2 if transposed else 1]
-    out = _empty(len(b), rows, b.shape[2])
-    arguments = a, transposed, b, _bias(bias, b), relu, out.numpy()
-    over_rows(kernels.dense_product, rows, rows * b.size, *arguments)
-    return out
+def _factors(x: Tensor | SparseMatrix, seeds: int) -> Any:
+    """Each seed's left factor."""
+    factor = _array(x) if isinstance(x, Tensor) else x
+    return [factor] * seeds if len(x.shape) == 2 else factor
 
 
-def _through_activation(
-    ctx: Any, out_grad: Tensor, out: Tensor | None
-) -> tuple[np.ndarray, Tensor | None]:
-    """The gradient of the bare product, and that of the bias."""
-    grad, has_bias = _array(out_grad), ctx.needs_input_grad[2]
-    if not (ctx.relu or has_bias):
-        return grad, None
-    switch, gated = (grad, grad) if out is None else (_array(out), _empty(*grad.shape).numpy())
-    bias_grad = _bias(None, grad)
-    kernels.activation_gradient(grad, switch, ctx.relu, gated, bias_grad)
-    return gated, torch.from_numpy(bias_grad) if has_bias else None
-
-
-def _bias(bias: Tensor | None, factor: np.ndarray) -> np.ndarray:
-    return np.zeros(factor.shape[::2], np.float32) if bias is None else _array(bias)
+def _scratch(slot: str, rows: int, width: int) -> np.ndarray:
+    """Working memory that is used again and again, and so stays in the cache."""
+    buffers = vars(_workspace)
+    if len(buffers.get(slot, ())) < rows * width:
+        buffers[slot] = _empty(rows * width).numpy()
+    return buffers[slot][: rows * width].reshape(rows, width)
 
 
 def _array(tensor: Tensor) -> np.ndarray:

@@ -41,7 +41,7 @@ class GraphInputs:
         """A first layer, `Â X weight + bias`, in the cheaper order."""
         if isinstance(self._scaled, np.ndarray):
             return linear(self._propagated, weight, bias, relu)
-        return linear(self.adjacency, linear(self.x, weight), bias, relu)
+        return linear(self.x, weight, bias, relu, self.adjacency)
 
     @cached_property
     def _propagated(self) -> Tensor:
@@ -66,5 +66,5 @@ class GCN(Ensemble):
     def forward(self) -> Tensor:
         h = self.inputs.convolve(*self._layers[0], relu=True)
         for weight, bias in self._layers[1:]:
-            h = linear(self.inputs.adjacency, linear(h, weight), bias, relu=True)
+            h = linear(h, weight, bias, relu=True, adjacency=self.inputs.adjacency)
         return readout(h, self.out_weight, self.out_bias)

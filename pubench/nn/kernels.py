@@ -1,6 +1,6 @@
 """CPU kernels behind the operators.
 
-Arrays are C-contiguous float32 with the seeds first, and widths are multiples of `LANES`. Each sum
+Arrays are C-contiguous float32, and widths are multiples of `LANES`. Each sum
 runs in a fixed order within one seed, so that a result never depends on the other seeds, or on how
 the rows `first:last` are shared out among threads.
 """
@@ -16,109 +16,85 @@ ROW_BLOCK = 32
 
 @kernel
 def sparse_product(
-    first: int,
-    last: int,
-    rows: Array,
-    starts: Array,
-    columns: Array,
-    values: Array,
-    x: Array,
-    bias: Array,
-    relu: bool,
-    out: Array,
+    first: int, last: int, matrix: tuple[Array, ...], x: Array, bias: Array, relu: bool, out: Array
 ) -> None:
-    """`out[s] = matrix @ x[s] + bias[s]`, for a CSR matrix whose i-th stored row is `rows[i]`."""
-    seeds, inner, width = x.shape
-    for seed in range(seeds):
-        for i in range(first, last):
-            start, end = starts[i], starts[i + 1]
-            for lane in range(0, width, LANES):
-                at = seed * inner * width + lane
-                # Two sums, so that one addition need not wait for the last.
-                even, odd = load(bias, seed * width + lane), splat(0)
-                k = start
-                while k + np.uint64(1) < end:
-                    even = fma(splat(values[k]), load(x, at + columns[k] * width), even)
-                    k += np.uint64(1)
-                    odd = fma(splat(values[k]), load(x, at + columns[k] * width), odd)
-                    k += np.uint64(1)
-                if k < end:
-                    even = fma(splat(values[k]), load(x, at + columns[k] * width), even)
-                row = add(even, odd)
-                to = (seed * out.shape[1] + rows[i]) * width + lane
-                store(out, to, gate(row, row) if relu else row)
+    """`out = matrix @ x + bias` for one seed. The i-th row stored is row `rows[i]`."""
+    rows, starts, columns, values = matrix
+    width, one = x.shape[1], np.uint64(1)  # unsigned indices skip the test for a negative one
+    for i in range(first, last):
+        start, end = starts[i], starts[i + 1]
+        lane = 0
+        while lane < width:
+            # Two sums, so that one addition need not wait for the last.
+            even, odd, k = load(bias, lane), splat(0), start
+            while k + one < end:
+                even = fma(splat(values[k]), load(x, columns[k] * width + lane), even)
+                odd = fma(splat(values[k + one]), load(x, columns[k + one] * width + lane), odd)
+                k += one + one
+            if k < end:
+                even = fma(splat(values[k]), load(x, columns[k] * width + lane), even)
+            row = add(even, odd)
+            store(out, rows[i] * width + lane, gate(row, row) if relu else row)
+            lane += LANES
 
 
 @kernel
 def dense_product(
     first: int, last: int, a: Array, transposed: bool, b: Array, bias: Array, relu: bool, out: Array
 ) -> None:
-    """`out[s] = a[s] @ b[s] + bias[s]`, or with `a[s].T`. An `a` of one seed serves them all."""
-    seeds, inner, width = b.shape
-    rows = out.shape[1]
-    row_step, step = (1, np.uint64(rows)) if transposed else (inner, np.uint64(1))
+    """`out = a @ b + bias` for one seed, or with `a.T`."""
+    inner, width = b.shape
+    row_step, step = (1, np.uint64(len(out))) if transposed else (inner, np.uint64(1))
+    depth = INNER_BLOCK // 2 if transposed else INNER_BLOCK
     flat = a.reshape(-1)
-    for seed in range(seeds):
-        base = (seed % len(a)) * rows * inner
-        for low in range(0, inner, INNER_BLOCK):
-            high = min(low + INNER_BLOCK, inner)
-            for block in range(first, last, ROW_BLOCK):
-                for lane in range(0, width, LANES):
-                    for i0 in range(block, min(block + ROW_BLOCK, last), 4):
-                        # Four rows at once. Past the end, the last row is just computed again.
-                        i1, i2, i3 = (
-                            min(i0 + 1, last - 1),
-                            min(i0 + 2, last - 1),
-                            min(i0 + 3, last - 1),
-                        )
-                        to = seed * rows * width + lane
-                        to0, to1, to2, to3 = (
-                            to + i0 * width,
-                            to + i1 * width,
-                            to + i2 * width,
-                            to + i3 * width,
-                        )
-                        if low == 0:
-                            s0 = s1 = s2 = s3 = load(bias, seed * width + lane)
-                        else:
-                            s0, s1, s2, s3 = (
-                                load(out, to0),
-                                load(out, to1),
-                                load(out, to2),
-                                load(out, to3),
-                            )
-                        a0, a1 = np.uint64(base + i0 * row_step), np.uint64(base + i1 * row_step)
-                        a2, a3 = np.uint64(base + i2 * row_step), np.uint64(base + i3 * row_step)
-                        for k in range(low, high):
-                            v, at = load(b, (seed * inner + k) * width + lane), np.uint64(k) * step
-                            s0 = fma(splat(flat[a0 + at]), v, s0)
-                            s1 = fma(splat(flat[a1 + at]), v, s1)
-                            s2 = fma(splat(flat[a2 + at]), v, s2)
-                            s3 = fma(splat(flat[a3 + at]), v, s3)
-                        if relu and high == inner:
-                            s0, s1, s2, s3 = gate(s0, s0), gate(s1, s1), gate(s2, s2), gate(s3, s3)
-                        store(out, to0, s0)
-                        store(out, to1, s1)
-                        store(out, to2, s2)
-                        store(out, to3, s3)
+    # Strips of b, copied end to end: rows a power of two apart would evict each other from L1.
+    strips = np.empty(depth * width + LANES, np.float32)
+    strips = strips[LANES - int(strips.ctypes.data) // 4 % LANES :]
+    for low in range(0, inner, depth):
+        count = min(depth, inner - low)
+        for k in range(count):
+            for lane in range(0, width, LANES):
+                store(strips, lane * depth + k * LANES, load(b, (low + k) * width + lane))
+        for block in range(first, last, ROW_BLOCK):
+            for lane in range(0, width, LANES):
+                for i0 in range(block, min(block + ROW_BLOCK, last), 4):
+                    # Four rows at once. Past the end, the last row is just computed again.
+                    i1, i2, i3 = min(i0 + 1, last - 1), min(i0 + 2, last - 1), min(i0 + 3, last - 1)
+                    if low == 0:
+                        s0 = s1 = s2 = s3 = load(bias, lane)
+                    else:
+                        s0, s1 = load(out, i0 * width + lane), load(out, i1 * width + lane)
+                        s2, s3 = load(out, i2 * width + lane), load(out, i3 * width + lane)
+                    a0, a1 = np.uint64(i0 * row_step), np.uint64(i1 * row_step)
+                    a2, a3 = np.uint64(i2 * row_step), np.uint64(i3 * row_step)
+                    for k in range(count):
+                        v, at = load(strips, lane * depth + k * LANES), np.uint64(low + k) * step
+                        s0 = fma(splat(flat[a0 + at]), v, s0)
+                        s1 = fma(splat(flat[a1 + at]), v, s1)
+                        s2 = fma(splat(flat[a2 + at]), v, s2)
+                        s3 = fma(splat(flat[a3 + at]), v, s3)
+                    if relu and low + count == inner:
+                        s0, s1, s2, s3 = gate(s0, s0), gate(s1, s1), gate(s2, s2), gate(s3, s3)
+                    store(out, i0 * width + lane, s0)
+                    store(out, i1 * width + lane, s1)
+                    store(out, i2 * width + lane, s2)
+                    store(out, i3 * width + lane, s3)
 
 
 @kernel
 def activation_gradient(grad: Array, out: Array, relu: bool, gated: Array, bias: Array) -> None:
-    """Pass `grad` back through the ReLU that gave `out`, and add its rows to `bias`."""
-    seeds, rows, width = grad.shape
-    for seed in range(seeds):
-        for block in range(0, rows, ROW_BLOCK):
-            for lane in range(0, width, LANES):
-                rows_sum = splat(0)
-                for row in range(block, min(block + ROW_BLOCK, rows)):
-                    at = (seed * rows + row) * width + lane
-                    v = load(grad, at)
-                    if relu:
-                        v = gate(v, load(out, at))
-                        store(gated, at, v)
-                    rows_sum = add(rows_sum, v)
-                store(bias, seed * width + lane, add(load(bias, seed * width + lane), rows_sum))
+    """For one seed, pass `grad` back through the ReLU that gave `out`; add its rows to `bias`."""
+    rows, width = grad.shape
+    for block in range(0, rows, ROW_BLOCK):
+        for lane in range(0, width, LANES):
+            rows_sum = splat(0)
+            for row in range(block, min(block + ROW_BLOCK, rows)):
+                v = load(grad, row * width + lane)
+                if relu:
+                    v = gate(v, load(out, row * width + lane))
+                store(gated, row * width + lane, v)
+                rows_sum = add(rows_sum, v)
+            store(bias, lane, add(load(bias, lane), rows_sum))
 
 
 @kernel
@@ -157,7 +133,7 @@ def readout_gradient(
 
 
 @kernel
-def adam(weight: Array, grad: Array, mean: Array, square: Array, constants: Array) -> None:
+def adam(grad: Array, weight: Array, mean: Array, square: Array, constants: Array) -> None:
     """One step of Adam over flat arrays."""
     beta1, beta2, rate, epsilon, decay = constants
     one = np.float32(1)

@@ -49,35 +49,41 @@ class SparseMatrix:
 
 
 def linear(
-    x: Tensor | SparseMatrix, weight: Tensor, bias: Tensor | None = None, relu: bool = False
+    x: Tensor | SparseMatrix,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    relu: bool = False,
+    adjacency: SparseMatrix | None = None,
 ) -> Tensor:
     """`x @ weight + bias` for each seed, then a ReLU if asked: `[seeds, rows, width]`.
 
     `weight` is `[seeds, inner, width]` and `bias` is `[seeds, width]`. `x` is
-    `[seeds, rows, inner]` or, if all seeds share it, `[rows, inner]` or a `SparseMatrix`. So
-    `linear(adjacency, h)` passes messages.
+    `[seeds, rows, inner]` or, if all seeds share it, `[rows, inner]` or a `SparseMatrix`; so
+    `linear(adjacency, h)` passes messages. With `adjacency`, this is the graph convolution
+    `adjacency @ x @ weight + bias`.
     """
     seeds, inner, width = weight.shape
-    shared = len(x.shape) == 2
-    if x.shape[-1] != inner or not (shared or (len(x.shape) == 3 and x.shape[0] == seeds)):
-        raise ValueError(f"cannot multiply {tuple(x.shape)} by {tuple(weight.shape)}")
+    shape = x.shape
+    if shape[-1] != inner or shape[:-2] not in ((), (seeds,)):
+        raise ValueError(f"cannot multiply {tuple(shape)} by {tuple(weight.shape)}")
+    if adjacency is not None and adjacency.shape[1] != shape[-2]:
+        raise ValueError(f"cannot multiply {adjacency.shape} by {tuple(shape)}")
     if bias is not None and bias.shape != (seeds, width):
         raise ValueError(f"the bias has shape {tuple(bias.shape)}, not {(seeds, width)}")
     if not has_kernels(weight):
-        sparse_x = isinstance(x, SparseMatrix)
-        out = autograd.PlainSparseProduct.apply(x, weight) if sparse_x else x @ weight
+        out = x @ weight if isinstance(x, Tensor) else autograd.PlainSparseProduct.apply(x, weight)
+        out = out if adjacency is None else linear(adjacency, out)
         out = out if bias is None else out + bias[:, None]
         return out.relu() if relu else out
     if width % LANES:
         bias = None if bias is None else _padded(bias)
-        return linear(x, _padded(weight), bias, relu)[..., :width]
-    if isinstance(x, SparseMatrix):
-        return autograd.SparseProduct.apply(x, weight, bias, relu)
-    if x.requires_grad and inner % LANES:  # the gradient of x is a product of that width
-        x, weight = _padded(x), _padded(weight.mT).mT
-    if shared:
-        x = x.expand(seeds if x.requires_grad else 1, -1, -1)
-    return autograd.DenseProduct.apply(x, weight, bias, relu)
+        return linear(x, _padded(weight), bias, relu, adjacency)[..., :width]
+    if isinstance(x, Tensor) and x.requires_grad:
+        if inner % LANES:  # the gradient of x is a product of that width
+            x, weight = _padded(x), _padded(weight.mT).mT
+        if len(shape) == 2:
+            x = x.expand(seeds, -1, -1)
+    return autograd.Layer.apply(x, weight, bias, relu, adjacency)
 
 
 def readout(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

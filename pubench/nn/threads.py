@@ -19,8 +19,8 @@ def over_rows(
     `rows` is their number or, where their costs differ, the running total of those costs from 0.
     """
     count = rows if isinstance(rows, int) else len(rows) - 1
-    threads = min(torch.get_num_threads(), work // WORK_PER_THREAD)
-    if threads <= 1:
+    threads = work // WORK_PER_THREAD
+    if threads <= 1 or (threads := min(threads, torch.get_num_threads())) == 1:
         return kernel(0, count, *arguments)
     costs = np.arange(count + 1) if isinstance(rows, int) else rows
     cuts = np.searchsorted(costs, np.arange(threads, dtype=costs.dtype) * (costs[-1] // threads))

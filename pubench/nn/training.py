@@ -115,8 +115,9 @@ class _Seeds:
         self.live = self.live[going]
         self.model.generators = [self.generators[seed] for seed in self.live]
         rows = torch.tensor(np.flatnonzero(going))
-        for tensor in (*self.state, *self.optimizer.means, *self.optimizer.squares):
+        for tensor in self.state:
             _resize(tensor, tensor.detach()[rows])
+        self.optimizer.keep(rows)
 
     def restore_best(self) -> None:
         self.model.generators = self.generators

@@ -1,0 +1,85 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from scipy import sparse
+
+from pubench import nn
+from pubench.nn import threads
+
+
+def random_sparse(rows, columns, seed):
+    return sparse.random_array((rows, columns), density=0.1, random_state=seed, dtype=np.float32)
+
+
+def assert_same_values_and_gradients(ours, reference, leaves):
+    torch.testing.assert_close(ours, reference, rtol=1e-4, atol=1e-4)
+    upstream = torch.randn_like(ours)
+    gradients = [torch.autograd.grad(out, leaves, upstream) for out in (ours, reference)]
+    torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["kernels", "plain"])
+@pytest.mark.parametrize("kind", ["sparse", "shared", "learned", "per seed"])
+def test_linear_equals_dense_torch(kind, dtype):
+    rng = np.random.default_rng(0)
+    for case, flags in enumerate(list(itertools.product([False, True], repeat=3)) * 2):
+        torch.manual_seed(case)
+        relu, biased, convolved = flags
+        seeds, (rows, inner) = int(rng.integers(1, 4)), rng.integers(1, 300, 2).tolist()
+        width = int(rng.choice([1, 7, 16, 33, 48]))
+        weight = torch.randn(seeds, inner, width, dtype=dtype, requires_grad=True)
+        bias = torch.randn(seeds, width, dtype=dtype, requires_grad=True) if biased else None
+        if kind == "sparse":
+            matrix = random_sparse(rows, inner, case)
+            x, x_dense = nn.SparseMatrix(matrix), torch.tensor(matrix.toarray(), dtype=dtype)
+        else:
+            shape = (seeds, rows, inner) if kind == "per seed" else (rows, inner)
+            x = x_dense = torch.randn(shape, dtype=dtype, requires_grad=kind != "shared")
+        adjacency = random_sparse(rows + 2, rows, case)
+        reference = x_dense @ weight
+        if convolved:
+            reference = torch.tensor(adjacency.toarray(), dtype=dtype) @ reference
+        reference = reference + bias[:, None] if biased else reference
+        ours = nn.linear(x, weight, bias, relu, nn.SparseMatrix(adjacency) if convolved else None)
+        leaves = [
+            leaf for leaf in (x_dense, weight, bias) if leaf is not None and leaf.requires_grad
+        ]
+        assert_same_values_and_gradients(ours, reference.relu() if relu else reference, leaves)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["kernels", "plain"])
+@pytest.mark.parametrize("width", [5, 16, 48])
+def test_readout_equals_einsum(width, dtype):
+    torch.manual_seed(0)
+    shapes = (3, 70, width), (3, width), (3,)
+    x, weight, bias = leaves = [torch.randn(s, dtype=dtype, requires_grad=True) for s in shapes]
+    reference = torch.einsum("snh,sh->sn", x, weight) + bias[:, None]
+    assert_same_values_and_gradients(nn.readout(x, weight, bias), reference, leaves)
+
+
+def test_threads_do_not_change_a_bit(monkeypatch):
+    torch.manual_seed(0)
+    x, weight = (
+        torch.randn(2, 203, 32, requires_grad=True),
+        torch.randn(2, 32, 32, requires_grad=True),
+    )
+    adjacency = nn.SparseMatrix(random_sparse(203, 203, 0))
+
+    def results():
+        out = nn.linear(x, weight, relu=True, adjacency=adjacency)
+        return [out, *torch.autograd.grad(out.sum(), [x, weight])]
+
+    alone = results()
+    monkeypatch.setattr(threads, "WORK_PER_THREAD", 1)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    assert all(map(torch.equal, alone, results()))
+
+
+@pytest.mark.parametrize(
+    "x, bias", [((2, 5, 15), (2, 16)), ((3, 5, 16), (2, 16)), ((5, 16), (16,))]
+)
+def test_wrong_shapes_never_reach_a_kernel(x, bias):
+    with pytest.raises(ValueError, match=r"multiply|bias"):
+        nn.linear(torch.zeros(x), torch.zeros(2, 16, 16), torch.zeros(bias))
