@@ -1,4 +1,8 @@
 from . import nn as nn
+from .api import available as available
+from .api import fetch as fetch
+from .api import load_dataset as load_dataset
+from .api import run as run
 from .data.dataset import Dataset as Dataset
 from .data.features import Scaling as Scaling
 from .data.features import is_bag_of_words as is_bag_of_words
@@ -13,5 +17,6 @@ from .method import Method as Method
 from .method import Prediction as Prediction
 from .method import Problem as Problem
 from .method import Round as Round
+from .results.loading import load_results as load_results
 from .tasks.pu import PUProblem as PUProblem
 from .tasks.ssl import SSLProblem as SSLProblem

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,11 @@ class Memo:
     """Where one version of a method keeps its arrays, and the time that reuse has saved."""
 
     folder: Path
-    seconds_saved: float = 0.0
+    seconds_saved: np.ndarray = field(default_factory=lambda: np.zeros(2))
+
+    def clocks(self) -> np.ndarray:
+        """Wall and processor seconds, as if nothing had been reused."""
+        return np.array([time.perf_counter(), time.process_time()]) + self.seconds_saved
 
 
 _current: ContextVar[Memo | None] = ContextVar("memo", default=None)
@@ -49,10 +53,10 @@ def memoize(function: Callable[..., np.ndarray], graph: Graph, **arguments: obje
     path = memo.folder / f"{hashlib.sha256(repr(call).encode()).hexdigest()[:32]}.npz"
     if path.exists():
         with np.load(path) as stored:
-            memo.seconds_saved += float(stored["seconds"])
+            memo.seconds_saved += stored["seconds"]
             return stored["value"]
-    start = time.perf_counter()
+    start = memo.clocks()
     value = function(graph, **arguments)
     with atomic_write(path) as file:
-        np.savez(file, value=value, seconds=time.perf_counter() - start)
+        np.savez(file, value=value, seconds=memo.clocks() - start)
     return value

@@ -1,6 +1,5 @@
 """The base of everything that users configure: methods, datasets and task settings."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -31,12 +30,12 @@ class Configurable(BaseModel):
             given = f"={params[name]}" if name in params else ""
             raise UsageError(f"Invalid {name}{given} for {owner}: {reason}.") from None
 
-    @classmethod
-    def summary(cls) -> str:
-        """The first paragraph of the class's own docstring, on one line."""
-        return " ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split())
-
     @property
     def params(self) -> dict[str, Any]:
         """Every parameter, as JSON values."""
         return self.model_dump(mode="json")
+
+    @property
+    def changed_params(self) -> dict[str, Any]:
+        """The parameters that differ from their defaults."""
+        return self.model_dump(mode="json", exclude_defaults=True)

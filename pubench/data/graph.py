@@ -5,14 +5,14 @@ from __future__ import annotations
 import copy
 import hashlib
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from pubench.errors import UsageError
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 UNKNOWN = -1
 SPARSE_BELOW = 0.2  # the density under which sparse products beat dense ones
 

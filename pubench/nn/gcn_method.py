@@ -11,6 +11,8 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 
 from pubench import nn
 from pubench.data.features import Scaling
+from pubench.data.graph import Graph
+from pubench.errors import UsageError
 from pubench.method import Method, Prediction, Round
 from pubench.tasks.pu import PUProblem
 
@@ -53,6 +55,10 @@ class GCNMethod(Method):
         """
         trained = yield problem.labeled_mask
         return Prediction(trained.probabilities)
+
+    def check(self, graph: Graph) -> None:
+        if graph.num_edges == 0:
+            raise UsageError("it needs a graph, and this dataset has no edges.")
 
     def fit_many(self, problems: Sequence[PUProblem]) -> list[Prediction]:
         graph, device = problems[0].graph, problems[0].device

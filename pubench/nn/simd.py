@@ -21,7 +21,9 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _ZERO = ir.Constant(_VECTOR, [0.0] * LANES)
 _FIRST_LANE = ir.Constant(ir.VectorType(ir.IntType(32), LANES), [0] * LANES)
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+kernel: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
+    cache=True, nogil=True, error_model="numpy"
+)
 """The decorator for a kernel: compiled once for a machine, and free of the interpreter lock."""
 
 intrinsic: Callable[..., Callable[..., Any]] = _intrinsic  # callers do not pass `context`

@@ -1,0 +1,65 @@
+"""Options and endings that several commands share."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+if TYPE_CHECKING:
+    from pubench.results.cell import Cell
+
+log = logging.getLogger("pubench")
+
+
+class Style(StrEnum):
+    table = "table"
+    markdown = "markdown"
+    latex = "latex"
+    csv = "csv"
+    json = "json"
+
+
+Format = Annotated[Style, Option("--format", case_sensitive=False, help="The output format.")]
+Plugins = Annotated[
+    list[Path] | None,
+    Option("--plugin", metavar="FILE.py", help="Load a plugin file. May be repeated."),
+]
+Device = Annotated[
+    str, Option(metavar="NAMES", help="auto, cpu, cuda, or a list such as cuda:0,cuda:1.")
+]
+Jobs = Annotated[
+    int | None, Option(metavar="N", help="Runs in parallel. Default: one a GPU, or one a core.")
+]
+Timeout = Annotated[float | None, Option(metavar="S", help="Seconds that a run may take.")]
+Shard = Annotated[str | None, Option(metavar="I/N", help="Do only part I of N, counting from 0.")]
+Results = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The results folder. Default: $PUBENCH_RESULTS, or ./results."),
+]
+Force = Annotated[bool, Option("--force", help="Run again, whatever is stored.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Say how many runs remain, and stop.")]
+Debug = Annotated[
+    bool, Option("--debug", help="Run uncached in this process, and raise a method's errors.")
+]
+
+
+def finish(cells: Sequence[Cell]) -> None:
+    """Say what went wrong in each cell, and exit with status 1 if a run failed."""
+    for message in dict.fromkeys(cell.missing_data for cell in cells if cell.missing_data):
+        log.warning(message)
+    for cell in cells:
+        if failures := cell.failures:
+            seeds = ", ".join(str(record.run.seed) for record in failures)
+            what = "failed" if cell.status == "failed" else "ran out of memory"
+            log.error(
+                f"{cell.label} on {cell.dataset} {what} (seed{'s' * (len(failures) > 1)} {seeds}): "
+                f"{failures[0].error}\n  To repeat it: {cell.repeat}"
+            )
+    if any(cell.status == "failed" for cell in cells):
+        raise typer.Exit(1)

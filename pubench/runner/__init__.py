@@ -1,0 +1,1 @@
+"""From a request to its results: planning, devices, supervised execution and tuning."""
