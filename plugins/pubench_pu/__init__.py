@@ -14,6 +14,7 @@ def pubench_methods() -> dict[str, dict[str, str]]:
             "pulp": "pubench_pu.pulp:Pulp",
             "node2vec": "pubench_pu.node2vec:Node2Vec",
             "argva": "pubench_pu.argva:Argva",
+            "lsdan": "pubench_pu.lsdan:Lsdan",
             "distpu": "pubench_pu.distpu:DistPU",
             "tedn": "pubench_pu.tedn:TEDn",
         }

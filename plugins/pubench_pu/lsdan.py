@@ -1,0 +1,41 @@
+"""Wu et al., "Long-Short Distance Aggregation Networks for PU Graph Learning", CIKM 2019."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+from pubench import Method, Prediction, PUProblem, Scaling, nn
+from pubench_pu.single import fit_nonnegative, with_raw_words
+
+
+class Lsdan(Method):
+    """Attends within and across neighbourhoods of 1 to 4 hops, with the non-negative risk."""
+
+    title: ClassVar = "LSDAN"
+    uses_prior: ClassVar = True
+    quick: ClassVar = {"hidden": 15, "hops": 2, "epochs": 20, "lr": 0.01}
+
+    hidden: PositiveInt = 64
+    layers: PositiveInt = 2
+    hops: PositiveInt = 4
+    """K: the widest neighbourhood."""
+    epochs: PositiveInt = 500
+    lr: PositiveFloat = 1e-4
+    patience: NonNegativeInt = 0
+    scaling: Scaling = "auto"
+    """Here `auto` leaves a bag of words as it is."""
+
+    def fit(self, problem: PUProblem) -> Prediction:
+        from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+        from pubench_pu.attention import Network
+
+        # In this order, successive nodes have similar neighbourhoods, which stay in the cache.
+        order = reverse_cuthill_mckee(problem.graph.adjacency(), symmetric_mode=True)
+        graph = problem.graph.subgraph(order)
+        problem = replace(problem, graph=graph, labeled_mask=problem.labeled_mask[order])
+        inputs = nn.GraphInputs(graph, with_raw_words(self.scaling, graph), problem.device)
+        model = Network(inputs, problem.seed, self.hidden, self.layers, self.hops)
+        fitted = fit_nonnegative(model, problem, self.epochs, self.lr, self.patience)
+        return Prediction(fitted.probabilities[order.argsort()])
