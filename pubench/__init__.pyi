@@ -17,6 +17,7 @@ from .method import Method as Method
 from .method import Prediction as Prediction
 from .method import Problem as Problem
 from .method import Round as Round
+from .ranking.api import rank as rank
 from .results.loading import load_results as load_results
 from .tasks.pu import PUProblem as PUProblem
 from .tasks.ssl import SSLProblem as SSLProblem

@@ -8,6 +8,7 @@ import numpy as np
 from pubench.data.graph import Graph
 from pubench.data.own import completion, leaks, sources
 from pubench.data.own.features import Features, read_features
+from pubench.data.own.ids import Text
 from pubench.data.own.lists import read_list
 from pubench.data.own.network import Network, read_network
 from pubench.data.own.nodes import Nodes
@@ -21,7 +22,9 @@ MIN_POSITIVES = 5
 @dataclass(frozen=True, eq=False)
 class OwnGraph:
     graph: Graph
-    nodes: Nodes
+    ids: Text
+    originals: Any
+    """The ids in the type that they came in."""
     positive_mask: np.ndarray
     negative_mask: np.ndarray
     numeric: list[str]
@@ -56,7 +59,14 @@ def read_own(
             f"No edges: linked each node to its {completion.NEIGHBORS} nearest neighbours"
         )
     return OwnGraph(
-        graph, network.nodes, positive, negative, features.numeric, features.categorical, notes
+        graph,
+        network.nodes.ids,
+        network.nodes.originals,
+        positive,
+        negative,
+        features.numeric,
+        features.categorical,
+        notes,
     )
 
 

@@ -116,10 +116,20 @@ def _lines_above(data: bytes, layout: Layout) -> tuple[list[str], int]:
 def _split(data: bytes, layout: Layout, skip: int, origin: str) -> list[pa.ChunkedArray]:
     # pyarrow lets an unclosed quote swallow the rest of a file, and counts each space.
     padded = layout.separator == " " and (b"  " in data or b"\t" in data)
-    if b'"' not in data and not padded:
+    if not padded and _is_strictly_quoted(data, layout.separator):
         with suppress(pa.ArrowInvalid):
             return _read(data, layout, skip)
     return _read(_regularized(data, layout, skip, origin), layout, 0)
+
+
+def _is_strictly_quoted(data: bytes, separator: str) -> bool:
+    """Whether quotes only ever enclose whole fields."""
+    if b'"' not in data:
+        return True
+    ends = rf"\x{ord(separator):02x}\r\n"
+    field = rf'(?:"(?:[^"]|"")*"|[^"{ends}]*)'
+    pattern = rf"^(?:\xef\xbb\xbf)?{field}(?:[{ends}]{field})*$"
+    return pc.match_substring_regex(pa.array([data], pa.large_binary()), pattern)[0].as_py()
 
 
 def _read(data: bytes, layout: Layout, skip: int) -> list[pa.ChunkedArray]:

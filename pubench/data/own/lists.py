@@ -43,7 +43,9 @@ def read_list(
 
 def _collected(source: Any, role: str) -> list[Any]:
     if isinstance(source, dict) or not hasattr(source, "__iter__"):
-        raise UsageError(f"The {role} must be a path, ids or a mask, not {type(source).__name__}.")
+        raise UsageError(
+            f"The {role} must be a path, a list of ids or a mask, not {type(source).__name__}."
+        )
     return [str(value) if isinstance(value, tuple) else value for value in source]
 
 

@@ -43,7 +43,7 @@ class Files:
 
     def result(self, **given):
         own = self.read(**given)
-        return own.graph.digest, own.nodes.ids.to_pylist(), own.positive_mask.tolist()
+        return own.graph.digest, own.ids.to_pylist(), own.positive_mask.tolist()
 
     def with_column(self, name, values):
         return [[*row, str(value)] for row, value in zip(self.nodes, [name, *values], strict=True)]

@@ -4,7 +4,7 @@ from pubench import UsageError
 
 
 def pairs(own):
-    names = own.nodes.ids.to_pylist()
+    names = own.ids.to_pylist()
     return {frozenset((names[a], names[b])) for a, b in own.graph.edge_index.T}
 
 
@@ -13,7 +13,7 @@ def test_edges_are_those_in_the_file_whatever_repeats(files, given):
     edges = [*files.edges, *(row[::-1] for row in files.edges[1:4]), ["u9", "u9"]]
     own = files.read(edges=edges, **given)
     assert pairs(own) == set(map(frozenset, files.edges[1:]))
-    assert sorted(own.nodes.ids.to_pylist()) == sorted(files.ids)
+    assert sorted(own.ids.to_pylist()) == sorted(files.ids)
     assert own.notes.counts == {"duplicate_edges": 3, "self_loops": 1, "isolated_nodes": 0}
     assert files.result(edges=files.edges[:0:-1], **given) == files.result(**given)
 

@@ -5,13 +5,13 @@ from pubench import UsageError
 
 def test_ids_come_out_as_they_went_in(files):
     own = files.read()
-    assert own.nodes.ids.to_pylist() == files.ids
+    assert own.ids.to_pylist() == files.ids
     assert own.positive_mask.tolist() == [True] * 6 + [False] * 18
 
 
 def test_an_isolated_first_node_is_not_a_header(files):
     own = files.read(nodes=[["lonely", "3.5", "DE"], *files.nodes[1:]])
-    assert own.nodes.ids[0].as_py() == "lonely" and own.notes.counts["isolated_nodes"] == 1
+    assert own.ids[0].as_py() == "lonely" and own.notes.counts["isolated_nodes"] == 1
 
 
 def test_a_header_of_years_is_not_a_node(files):
@@ -36,7 +36,7 @@ def test_row_numbers_do_not_pass_for_numeric_ids(files):
     rows = "".join(f"{at},{at * 3 % 10},{at}.5\n" for at in range(10))
     given = {"edges": edges, "positives": "1\n2\n3\n4\n5\n"}
     own = files.read(nodes=",account,size\n" + rows, **given)
-    assert own.nodes.ids.to_pylist()[:3] == ["0", "3", "6"]
+    assert own.ids.to_pylist()[:3] == ["0", "3", "6"]
     with pytest.raises(UsageError, match="--id-column row or --id-column account"):
         files.read(nodes="row,account,size\n" + rows, **given)
 
@@ -48,7 +48,7 @@ def test_duplicates(files):
         files.read(nodes=nodes)
     assert files.result(nodes=nodes, duplicates="first") == files.result()
     last = files.read(nodes=nodes, duplicates="last")
-    assert last.graph.x[last.nodes.ids.to_pylist().index("u9"), 0] == 1.25
+    assert last.graph.x[last.ids.to_pylist().index("u9"), 0] == 1.25
 
 
 def test_a_total_is_no_node(files):

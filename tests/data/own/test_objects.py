@@ -60,7 +60,7 @@ def test_every_form_gives_the_same_graph(form):
     own = read(*FORMS[form]())
     assert own.graph.digest == Graph(X, PAIRS).digest
     assert (own.positive_mask == MASK).all()
-    assert own.nodes.ids.to_pylist() == list(map(str, range(30)))
+    assert own.ids.to_pylist() == list(map(str, range(30)))
 
 
 def test_parquet_keeps_types_and_the_index(tmp_path):

@@ -1,0 +1,85 @@
+import json
+
+import networkx as nx
+import pandas as pd
+import pytest
+
+import pubench
+from pubench import UsageError
+
+HIDDEN = {f"{at:03}" for at in range(30, 60)}
+
+
+def test_the_hidden_positives_come_first(case, tmp_path):
+    ranked = pubench.rank(**case, out=tmp_path / "out.csv", summary=tmp_path / "out.json")
+    assert list(ranked) == ["node", "score", "predicted"] and len(ranked) == 270
+    assert set(ranked.node[:30]) == HIDDEN and ranked.score.is_monotonic_decreasing
+    assert ranked.predicted.tolist() == (ranked.score > 0.5).tolist()
+    written = pd.read_csv(tmp_path / "out.csv", dtype={"node": str})
+    pd.testing.assert_frame_equal(written, ranked)
+    summary = json.loads((tmp_path / "out.json").read_text())
+    assert summary == ranked.attrs["summary"]
+    assert summary["hidden_positives"] == {"estimate": 27, "interval_90": [14, 54]}
+    assert summary["input"]["unused_edge_columns"] == ["weight"]
+    assert summary["held_out"]["positives"] == 30 and summary["held_out"]["auroc"] > 0.9
+
+
+def test_held_out_positives_are_hidden_from_the_method(case, caplog):
+    ranked = pubench.rank(**case | {"method": "echo"}, prior=0.7)
+    summary = ranked.attrs["summary"]
+    assert summary["held_out"]["auroc"] == 0.5 and "No signal" in caplog.text
+    assert summary["hidden_positives"] is None
+    assert (ranked.score == 0.7).all() and not ranked.predicted.any()
+
+
+def test_without_a_prior_a_method_gets_the_labeled_share(case):
+    ranked = pubench.rank(**case | {"method": "echo"})
+    assert (ranked.score == 0.1).all()
+    assert ranked.attrs["summary"]["prior"] == {"value": 0.1, "given": False}
+
+
+def test_negatives_leave_the_list_and_are_reported(case):
+    scores = pubench.rank(**case).set_index("node").score
+    cleared = ["040", "200", "201"]
+    ranked = pubench.rank(**case, negatives=cleared)
+    assert ranked.set_index("node").score.equals(scores.drop(cleared))
+    report = ranked.attrs["summary"]["negatives"]
+    assert (report["count"], report["predicted_positive"]) == (3, 1)
+    assert report["mean_score"] == pytest.approx(scores[cleared].mean())
+
+
+def test_compare_orders_methods_and_survives_a_failure(case):
+    summary = pubench.rank(**case, compare="broken,centroid[sign=-1],echo").attrs["summary"]
+    rows = summary["comparison"]
+    assert [row["method"] for row in rows] == ["centroid", "echo", "centroid[sign=-1]", "broken"]
+    assert "NaN" in rows[-1]["error"]
+
+
+@pytest.mark.parametrize("name", [int, lambda at: (at, "x")])
+def test_ids_keep_their_type(case, name):
+    graph = nx.relabel_nodes(nx.planted_partition_graph(2, 20, 0.5, 0.05, seed=0), name)
+    given = {"method": "centroid", "plugins": case["plugins"]}
+    ranked = pubench.rank(graph, positives=[name(at) for at in range(10)], **given)
+    assert set(ranked.node) == {name(at) for at in range(10, 40)}
+
+
+def test_integer_ids_of_a_frame_stay_integers(case):
+    edges = nx.to_pandas_edgelist(nx.cycle_graph(20))
+    ranked = pubench.rank(edges, positives=range(5), method="centroid", plugins=case["plugins"])
+    assert sorted(ranked.node) == list(range(5, 20))
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"method": "centriod"}, "Did you mean 'centroid'"),
+        ({"method": "centroid,echo"}, "compare=NAMES"),
+        ({"exlude": "a"}, "Did you mean 'exclude'"),
+        ({"prior": 2}, "Invalid prior=2"),
+        ({"positives": None}, "must be a path, a list of ids or a mask"),
+        ({"id_column": "a"}, "Give id_column=id"),
+    ],
+)
+def test_wrong_calls(case, given, message):
+    with pytest.raises(UsageError, match=message):
+        pubench.rank(**case | given)

@@ -1,0 +1,47 @@
+import pytest
+from typer.testing import CliRunner
+
+from pubench import UsageError
+from pubench.cli import app
+
+
+def command(case, *more):
+    flags = [f"--{name.replace('plugins', 'plugin')}={value}" for name, value in case.items()]
+    out = case["nodes"].with_name("out.csv")
+    return CliRunner().invoke(app, ["rank", *flags, f"--out={out}", *more]), out
+
+
+def test_it_says_what_it_read_and_found(case):
+    result, out = command(case, "--exclude=-1", "--compare=echo")
+    assert result.exit_code == 0
+    assert out.read_text().startswith("node,score,predicted\n0")
+    for phrase in (
+        "Read 300 nodes",
+        "2 features, 30 known positives",
+        "Skipped 1 column (excluded): 'c'",
+        "Edge columns not used: 'weight'",
+        "With 30 known positives held out in 5 folds",
+        "27 (90% interval 14 to 54)",
+        "0.500 ± 0.000",
+    ):
+        assert phrase in result.stdout
+    assert "[4/4] Fitting echo" in result.stderr
+
+
+def test_no_signal_gives_no_count(case):
+    result, _ = command(case, "--method=echo")
+    assert "No signal" in result.stdout and "Estimated" not in result.stdout
+    assert "the labeled share. Give --prior" in result.stdout
+
+
+@pytest.mark.parametrize(("flag", "written"), [("--method", False), ("--compare", True)])
+def test_a_failed_method_ends_with_status_1(case, flag, written):
+    result, out = command(case, flag, "broken")
+    assert (result.exit_code, out.exists()) == (1, written)
+    assert isinstance(result.exception, SystemExit)
+
+
+def test_an_input_is_never_overwritten(case):
+    before = case["nodes"].read_bytes()
+    result, _ = command(case, f"--summary={case['nodes']}")
+    assert isinstance(result.exception, UsageError) and case["nodes"].read_bytes() == before
