@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from pubench import Graph, Scaling, nn
+from pubench_pu.pair_products import pair_products
 from pubench_pu.perceptron import Perceptron
 
 ENCODER_WIDTH = 32
@@ -55,18 +56,15 @@ class Autoencoder(nn.Ensemble):
         (from_prior,) = self.randn(nodes, hidden)
         random_pairs = torch.randint_like(self.links, nodes, generator=self.generators[0])
         divergence = (mean.square() + deviation.square() - 1) / 2 - log_deviation
+        linked, random = pair_products(z, self.links), pair_products(z, random_pairs)
         return {
-            "reconstruction": _cross_entropy(_decode(z, self.links), positive=self.link_weights)
-            + _cross_entropy(_decode(z, random_pairs), negative=1 / self.links.shape[1]),
+            "reconstruction": _cross_entropy(linked, positive=self.link_weights)
+            + _cross_entropy(random, negative=1 / len(random)),
             "kl": divergence.sum((1, 2)) / nodes**2,
             "adversarial": _cross_entropy(self.discriminator(z, frozen=True), positive=1 / nodes),
             "discriminator": _cross_entropy(self.discriminator(from_prior), positive=1 / nodes)
             + _cross_entropy(self.discriminator(z.detach()), negative=1 / nodes),
         }
-
-
-def _decode(z: Tensor, pairs: Tensor) -> Tensor:
-    return (z.index_select(0, pairs[0]) * z.index_select(0, pairs[1])).sum(1)
 
 
 def _cross_entropy(logits: Tensor, positive: Tensor | float = 0, negative: float = 0) -> Tensor:

@@ -6,6 +6,7 @@ from torch.distributions import Normal, kl_divergence
 
 from pubench import Graph, nn
 from pubench_pu.autoencoder import Autoencoder, embed_graph
+from pubench_pu.pair_products import pair_products
 
 rng, GROUP = np.random.default_rng(0), np.arange(150) % 3
 SAME = GROUP[:, None] == GROUP
@@ -51,6 +52,17 @@ def test_the_encoder_equals_pygs_convolutions(model):
     torch.testing.assert_close(model(), expected)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["fused", "plain"])
+@pytest.mark.parametrize("width", [5, 32])
+def test_pair_products_are_entries_of_the_gram_matrix(dtype, width):
+    rng = np.random.default_rng(0)
+    z = torch.tensor(rng.normal(size=(6, width)), dtype=dtype, requires_grad=True)
+    pairs = torch.tensor(rng.integers(6, size=(2, 30)))  # with repeats and loops
+    both = pair_products(z, pairs), (z @ z.T)[pairs[0], pairs[1]]
+    results = [(out, *torch.autograd.grad(out, z, torch.linspace(-1, 1, 30))) for out in both]
+    torch.testing.assert_close(*results)
+
+
 def test_the_kl_term_equals_torchs(model):
     mean, log_deviation = model()
     a_node = kl_divergence(Normal(mean, log_deviation.exp()), Normal(0, 1)).sum(-1).mean(-1)
@@ -58,7 +70,7 @@ def test_the_kl_term_equals_torchs(model):
 
 
 def test_the_sampled_reconstruction_averages_to_the_dense_one(model):
-    z = torch.tensor(rng.normal(0, 0.6, (1, 150, 8)), dtype=torch.float32)
+    z = torch.tensor(np.random.default_rng(0).normal(0, 0.6, (1, 150, 8)), dtype=torch.float32)
     linked = torch.tensor(GRAPH.adjacency().toarray() + np.eye(150) > 0)
     chance = (z[0] @ z[0].T).double().sigmoid()
     expected = -chance[linked].log().mean() - (1 - chance).log().mean()
