@@ -48,6 +48,8 @@ def read_edges(table: Table, node_ids: Text | None, options: ReadOptions, notes:
     chosen = options.source_column or options.target_column or _named_ends(table.likely_names())
     if unused and not chosen:
         _check_default_ends(table, ends, node_ids is not None)
+        between = " and ".join(map(table.describe, ends))
+        notes.decisions.append(f"{table.origin}: the ends are in {between}")
     notes.unused_edge_columns += [table.name(at) for at in unused]
     return Edges(table, ends, [ids.id_text(table, at) for at in ends])
 
@@ -121,6 +123,11 @@ def _check_default_ends(table: Table, ends: tuple[int, int], has_nodes: bool) ->
                 f"In {table.origin}, {table.describe(at)} numbers the rows, so it may not be an "
                 f"end of the edges. {CHOOSE}"
             )
+    if len(table) >= 20 and len(ids.distinct(ids.sample(table.columns[at]) for at in ends)) <= 3:
+        raise UsageError(
+            f"{table.origin} looks like a matrix: its first columns hardly vary. Save it with a "
+            "row for each edge."
+        )
     if has_nodes:
         return  # matching the ends with the nodes is the better test
     values = [set(ids.sample(column).to_pylist()) for column in table.columns[:20]]

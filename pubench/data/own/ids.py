@@ -79,6 +79,12 @@ def is_counter(column: Text) -> bool:
     return len(head) > 2 and head in counters
 
 
+def is_distinct(column: Text) -> bool:
+    """Whether a column's first values hardly repeat."""
+    head = as_text(column[:1000])
+    return len(head.unique()) > 0.8 * len(head) > 1
+
+
 def loosely(ids: Text) -> Text:
     """Ids without what spreadsheets and exports change: case, `007` to `7`, `7` to `7.0`."""
     folded = pc.utf8_lower(pc.utf8_normalize(ids, "NFKD"))

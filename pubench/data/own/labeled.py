@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pubench.data.graph import UNKNOWN, Graph
-from pubench.data.own import ids, lists, sources
+from pubench.data.own import ids, keys, sources
 from pubench.data.own.assembly import build_graph
 from pubench.data.own.features import read_features
 from pubench.data.own.labels import Labels, label_column, read_labels
@@ -45,9 +45,11 @@ def _from_file(
 ) -> tuple[Labels, str]:
     """The label of every node, and the name of their column if it has one."""
     table = sources.read_table(path, "labels", options.separator, notes)
-    table, key = lists.keyed(table, nodes, options.positives_column, notes)
+    table, key = keys.keyed(table, nodes, options.positives_column, notes)
     at = label_column(table, options.label, key, only_labels=True)
-    rows = lists.match_rows(table, key, nodes, "labels", notes)
+    if at == key:
+        raise UsageError(f"{path} needs a column of ids beside its labels. Call it id.")
+    rows = keys.match_rows(table, key, nodes, "labels", notes)
     table, rows = table.rows(np.flatnonzero(rows >= 0)), rows[rows >= 0]
     labels = read_labels(table, at, options.positive)
     y = np.full(len(nodes.ids), UNKNOWN)

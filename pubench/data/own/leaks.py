@@ -22,11 +22,13 @@ class Known:
     """Neither a known positive nor cleared, since a `reviewed` column marks both."""
 
     def repeated_by(self, values: np.ndarray) -> bool:
-        """Whether half the positives have values, or lack them, as hardly any other node does."""
+        """Whether the positives have values, or lack them, as hardly any other node does."""
         values = np.where(np.isnan(values), -np.inf, values)
         ours, others = values[self.positive], np.sort(values[self.unlabeled])
         strays = min(int(STRAYS * len(ours)), (len(others) - 1) // 2)
-        if (ours < others[strays]).mean() + (ours > others[-1 - strays]).mean() >= 0.5:
+        low, high = others[strays], others[-1 - strays]
+        # An old flag marks only some of them, but so does the top end of a good measurement.
+        if ((ours < low) | (ours > high)).mean() >= (0.5 if low == high else 0.9):
             return True
         usual = np.sort(ours)[len(ours) // 2]
         return bool((ours == usual).mean() >= 0.5 and (others == usual).sum() <= strays)

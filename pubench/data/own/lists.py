@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from pubench.data.graph import as_array
 from pubench.data.own import delimited, ids, sources
 from pubench.data.own.columns import TRUTH_VALUES
-from pubench.data.own.ids import Text
-from pubench.data.own.nodes import ID_NAMES, Nodes
-from pubench.data.own.notes import Notes, counted, examples, shown
+from pubench.data.own.keys import keyed, match_rows
+from pubench.data.own.nodes import Nodes
+from pubench.data.own.notes import Notes, examples
 from pubench.data.own.options import ReadOptions
 from pubench.data.own.table import Table, words
 from pubench.errors import UsageError
@@ -69,73 +69,6 @@ def _open(source: Any, role: str, nodes: Nodes, separator: str | None, notes: No
     if ids.share_found(column, nodes.ids) >= ids.MOST and not any('"' in line for line in lines):
         return Table(str(source), [column], undecided=True)
     return delimited.parse(data, str(source), separator, notes)
-
-
-def keyed(table: Table, nodes: Nodes, choice: str | None, notes: Notes) -> tuple[Table, int]:
-    """The table below its header, and its column of ids. A first row that names a node is data."""
-    key = _likely_key(table, nodes, choice)
-    if table.undecided:
-        first = table.row(0)[key]
-        indexed = key > 0 and not table.row(0)[0]
-        # A cell with digits that matches no node is counted as a stray id. pandas writes `0`.
-        like_name = first == "0" or not any(map(str.isdigit, first))
-        header = indexed or (like_name and not ids.contains(nodes.ids, first))
-        if header:
-            notes.decisions.append(f"{table.origin}: the first row is a header ({shown(first)})")
-        table = table.with_header(header)
-    return table, key
-
-
-def _likely_key(table: Table, nodes: Nodes, choice: str | None) -> int:
-    if choice is not None:
-        return table.find(choice)
-    names = [words(name) for name in table.likely_names()]
-    theirs = [words(nodes.table.name(nodes.id_column))] if nodes.table and nodes.table.names else []
-    for name in [*theirs, *ID_NAMES]:
-        if name in names and not "".join(name).isdigit():
-            return names.index(name)
-    if names[:1] == [[]] and len(names) > 1:  # a data frame's index holds the ids, or row numbers
-        second = ids.as_text(table.columns[1][1:] if table.undecided else table.columns[1])
-        distinct = len(second.unique()) > len(second) / 2
-        if ids.share_found(second, nodes.ids) > ids.MOST and (distinct or len(names) == 2):
-            return 1
-    return 0
-
-
-def match_rows(table: Table, key: int, nodes: Nodes, role: str, notes: Notes) -> np.ndarray:
-    """The node of each row, or -1. It is an error if most rows match none."""
-    text = ids.id_text(table, key)
-    rows = ids.locate(text, nodes.ids)
-    given = np.asarray(pc.not_equal(text, ""))
-    strangers: Text = text.filter(given & (rows < 0)).unique()
-    matched = len(np.unique(rows[rows >= 0]))
-    if len(strangers):
-        what = (
-            f"{len(strangers):,} of {len(strangers) + matched:,} {role} that match no node: "
-            f"{examples(strangers.to_pylist())}.{ids.near_miss(strangers, nodes.ids)}"
-        )
-        if len(strangers) > matched:
-            raise UsageError(f"{table.origin} has {what}{_better_column(table, text, nodes)}")
-        notes.counts[f"unmatched_{role}"] = len(strangers)
-        notes.warnings.append(f"{table.origin}: left out {what}")
-    if (repeats := int((rows >= 0).sum()) - matched) > 0:
-        notes.decisions.append(f"{table.origin}: {counted(repeats, 'row')} repeat an id")
-    return rows
-
-
-def _better_column(table: Table, text: Text, nodes: Nodes) -> str:
-    for at, column in enumerate(table.columns):
-        if ids.share_found(ids.sample(column).unique(), nodes.ids) > ids.MOST:
-            return (
-                f" Its {table.describe(at)} would match: give --positives-column {table.name(at)}."
-            )
-    for at, column in enumerate(nodes.table.columns if nodes.table else []):
-        if nodes.table and ids.share_found(ids.sample(text), ids.as_text(column)) > ids.MOST:
-            return (
-                f" They are in {nodes.table.describe(at)} of {nodes.table.origin}: list the nodes' "
-                f"ids, or give --id-column {nodes.table.name(at)}."
-            )
-    return ""
 
 
 def _check_not_labels(table: Table, key: int, role: str) -> None:

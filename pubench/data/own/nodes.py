@@ -63,6 +63,8 @@ def read_nodes(table: Table, ends: list[Text], options: ReadOptions, notes: Note
     references = references.filter(pc.not_equal(references, ""))
     key = _id_column(table, references, options)
     _check_match(table, key, references)
+    if words(table.name(key)) not in ID_NAMES:
+        notes.decisions.append(f"{table.origin}: the ids are in {table.describe(key)}")
     table = _without_total(table, key, ends, notes)
     text = ids.id_text(table, key)
     if (row := pc.index(text, "").as_py()) >= 0:
@@ -98,22 +100,23 @@ def _id_column(table: Table, references: Text, options: ReadOptions) -> int:
     settled = options.id_column is not None or words(table.name(key)) in ID_NAMES
     if settled or not (table.is_unnamed(key) or ids.is_counter(table.columns[key])):
         return key
+    if len(references) == 0:
+        numbered = table.is_unnamed(key) and ids.is_counter(table.columns[key])
+        return 1 if numbered and len(table.columns) > 1 and _are_names(table.columns[1]) else key
     # Row numbers match any small whole numbers in the edges, but may not be the ids.
     found = ids.share_found(references, ids.as_text(table.columns[key]))
-    for at, column in enumerate(table.columns):
-        if at == key or len((head := ids.as_text(column[:1000])).unique()) < len(head):
+    for at in range(1, len(table.columns)):
+        if not _are_names(table.columns[at]):
             continue
-        if len(references):
-            rival = ids.share_found(references, ids.as_text(column)) >= max(found, ids.MOST)
-        else:
-            rival = at == 1 and ids.is_counter(table.columns[key]) and _are_names(head)
-        if rival and table.is_unnamed(key):
+        share = ids.share_found(references, ids.as_text(table.columns[at]))
+        if share < ids.MOST:
+            continue
+        if table.is_unnamed(key) and (found < ids.MOST or (at == 1 and share >= found)):
             return at
-        if rival and len(references) and found >= ids.MOST:
+        if found >= ids.MOST:
             raise UsageError(
-                f"In {table.origin}, {table.describe(key)} numbers the rows and "
-                f"{table.describe(at)} matches the edges too. Give --id-column "
-                f"{table.name(key)} or --id-column {table.name(at)}."
+                f"In {table.origin}, both {table.describe(key)} and {table.describe(at)} match "
+                f"the edges. Give --id-column {table.name(key)} or --id-column {table.name(at)}."
             )
     return key
 
@@ -132,8 +135,10 @@ def _check_match(table: Table, key: int, references: Text) -> None:
             )
 
 
-def _are_names(text: Text) -> bool:
-    return not pc.any(pc.match_substring_regex(text, r"^-?\d*[.,]\d")).as_py()
+def _are_names(column: Text) -> bool:
+    """Whether a column could be the ids: distinct values that are not fractions."""
+    fractions = pc.match_substring_regex(ids.as_text(column[:1000]), r"^-?\d*[.,]\d+$")
+    return ids.is_distinct(column) and not pc.any(fractions).as_py()
 
 
 def _without_total(table: Table, key: int, ends: list[Text], notes: Notes) -> Table:

@@ -62,7 +62,9 @@ def networkx_nodes(graph: Any, options: ReadOptions, notes: Notes) -> Nodes:
     columns = {str(key): [data.get(key) for data in attributes] for key in keys}
     named = "(node)"  # no attribute is taken for the ids
     table = sources.from_columns({named: list(map(str, originals))} | columns, "the graph")
-    nodes = read_nodes(table, [], options.model_copy(update={"id_column": named}), notes)
+    nodes = read_nodes(
+        replace(table, hidden=1), [], options.model_copy(update={"id_column": named}), notes
+    )
     return replace(nodes, originals=originals)
 
 

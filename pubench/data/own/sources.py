@@ -1,6 +1,7 @@
 """A file or a data frame as a table."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,8 @@ def _from_parquet(path: Path) -> Table:
     order = sorted(range(table.num_columns), key=lambda at: table.column_names[at] not in index)
     names = [table.column_names[at] for at in order]
     names = ["" if name.startswith("__index_level_") else name for name in names]
-    return _typed(str(path), names, [table.column(at) for at in order])
+    typed = _typed(str(path), names, [table.column(at) for at in order])
+    return replace(typed, hidden=sum(name in index for name in table.column_names))
 
 
 def _from_frame(frame: Any, role: str, with_index: bool) -> Table:
@@ -82,7 +84,8 @@ def _from_frame(frame: Any, role: str, with_index: bool) -> Table:
             if name is None or name not in frame.columns
         ]
     names = [name for name, _ in columns]
-    return _typed(f"the {role} table", names, [_arrow(values) for _, values in columns])
+    typed = _typed(f"the {role} table", names, [_arrow(values) for _, values in columns])
+    return replace(typed, hidden=len(names) - len(frame.columns))
 
 
 def _arrow(values: Any) -> pa.ChunkedArray:

@@ -23,6 +23,8 @@ class Table:
     separator: str | None = None
     title: str | None = None
     """A line above the table that is no comment. It is safe to skip only above a header."""
+    hidden: int = 0
+    """Leading columns that have no position, since they are a data frame's index."""
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -48,11 +50,12 @@ class Table:
 
     def name(self, column: int) -> str:
         """What a user would type to choose the column."""
-        return (self.names[column] if self.names else "") or str(column + 1)
+        position = "index" if column < self.hidden else str(column + 1 - self.hidden)
+        return (self.names[column] if self.names else "") or position
 
     def describe(self, column: int) -> str:
         named = self.names and self.names[column]
-        return f"column {shown(named) if named else column + 1}"
+        return f"column {shown(named) if named else self.name(column)}"
 
     def is_unnamed(self, column: int) -> bool:
         """Whether the header leaves the column blank, as it does above a data frame's index."""
@@ -62,15 +65,17 @@ class Table:
         """The column with this name or, failing that, at this position: 1 first, -1 last."""
         if named := self._named(choice):
             if len(named) > 1:
-                places = " and ".join(str(at + 1) for at in named)
+                places = " and ".join(str(at + 1 - self.hidden) for at in named)
                 raise UsageError(
                     f"Columns {places} of {self.origin} are all called {shown(choice)}. "
                     "Choose one by its position."
                 )
             return named[0]
-        width = len(self.columns)
+        if choice == "index" and self.hidden:
+            return 0
+        width = len(self.columns) - self.hidden
         if re.fullmatch(r"-?[0-9]+", choice) and 1 <= abs(position := int(choice)) <= width:
-            return position - 1 if position > 0 else width + position
+            return self.hidden + (position - 1 if position > 0 else width + position)
         names = self.likely_names()
         raise UsageError(
             f"{self.origin} has no column {shown(choice)}. "

@@ -64,6 +64,12 @@ def test_row_numbers_are_not_taken_for_an_end(files):
         files.read(edges=edges)
 
 
+def test_an_adjacency_matrix_is_not_taken_for_edges(files):
+    matrix = [[str(int((a + b) % 3 == 0)) for b in range(20)] for a in range(20)]
+    with pytest.raises(UsageError, match="looks like a matrix"):
+        files.read(edges=matrix, nodes=[[str(at), f"{at}.5"] for at in range(20)])
+
+
 def test_a_few_strangers_are_counted_and_near_misses_explained(files):
     own = files.read(edges=[*files.edges, ["U5", "u9"], ["u9", ""]])
     assert own.graph.num_edges == 48 and own.notes.counts["unmatched_edges"] == 2

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from pubench import UsageError, is_bag_of_words
+from pubench.data.own.leaks import Known
 
 
 def amounts(files, cells, **options):
@@ -98,6 +99,12 @@ def test_columns_that_would_mislead_are_skipped_and_named(files, name, values, r
 
 def test_a_good_feature_is_not_taken_for_a_leak(files):
     assert "risky" in files.read(nodes=files.with_column("risky", [1] * 9 + [0] * 15)).numeric
+
+
+def test_a_perfect_measurement_is_rarely_taken_for_a_leak_when_most_positives_are_known():
+    known = Known(np.arange(500) < 90, np.arange(500) >= 90)
+    draws = np.random.default_rng(0).normal(size=(200, 500)) + 10 * (np.arange(500) < 100)
+    assert np.mean([known.repeated_by(values) for values in draws]) < 0.02
 
 
 def test_a_column_that_marks_the_reviewed_nodes_is_a_leak(files):

@@ -37,6 +37,17 @@ def test_a_wrong_column_names_the_right_one(files):
         files.read(nodes=nodes, positives=[[row[-1]] for row in nodes[1:7]])
 
 
+def test_other_columns_of_ids_are_not_lost_or_mistaken(files):
+    with pytest.raises(UsageError, match="List one id a line"):
+        files.read(positives=[files.ids[at : at + 2] for at in range(0, 12, 2)])
+    given = {"edges": "".join(f"{at},{(at + 1) % 20}\n" for at in range(20)), "nodes": None}
+    rows = "".join(f"{at},{at + 10}\n" for at in range(6))
+    own = files.read(positives=",account\n" + rows, **given)
+    assert own.positive_mask.nonzero()[0].tolist() == [10, 11, 12, 13, 14, 15]
+    with pytest.raises(UsageError, match="'account' matches the nodes as well as column 'case'"):
+        files.read(positives="case,account\n" + rows, **given)
+
+
 def test_unusable_lists(files):
     with pytest.raises(UsageError, match="Too few known positives: found 4"):
         files.read(positives=files.positives[:4])

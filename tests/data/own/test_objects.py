@@ -75,6 +75,14 @@ def test_parquet_keeps_types_and_the_index(tmp_path):
     assert own.graph.digest == Graph(expected, PAIRS).digest
 
 
+def test_a_frames_index_has_no_position():
+    assert read(EDGES, NODES, exclude=1).numeric == ["b", "c"]
+
+
+def test_rows_of_the_node_frame_serve_as_positives():
+    assert (read(EDGES, NODES, NODES[MASK]).positive_mask == MASK).all()
+
+
 def test_unused_edge_attributes_are_named():
     assert read(networkx()).notes.unused_edge_columns == ["weight"]
 
