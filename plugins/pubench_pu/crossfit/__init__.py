@@ -1,0 +1,1 @@
+"""crossfit: a stack of cheap experts under the model p(labeled) = c · p(positive)."""

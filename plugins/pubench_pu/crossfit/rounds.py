@@ -1,0 +1,41 @@
+"""The cross-fitting loop.
+
+Each fold has its own column in every `[nodes, folds]` array: a copy of the whole problem in which
+that fold's known positives are hidden among the unlabeled nodes. No step mixes the columns'
+targets, so however many rounds run, a node's label never reaches its score in its own column.
+"""
+
+import numpy as np
+
+from pubench_pu.crossfit.experts import Experts
+from pubench_pu.crossfit.link import Link
+from pubench_pu.crossfit.stacking import stack
+
+
+def cross_fit(
+    experts: Experts, labeled: np.ndarray, rng: np.random.Generator, folds: int, rounds: int
+) -> tuple[np.ndarray, Link]:
+    """Each node's chance of being positive if it is unlabeled, and the link that gave it."""
+    nodes = np.arange(len(labeled))
+    fold = deal(labeled, folds, rng)
+    visible = labeled[:, None] & (fold[:, None] != np.arange(folds))
+    targets = visible.astype(np.float32)
+    # Later rounds learn from posteriors, and keep what the labels alone said as an anchor.
+    anchors = experts.score_once(targets)
+    for done in range(1, rounds + 1):
+        opinions = [*anchors, *experts.score(targets)]
+        scores = stack(opinions, labeled, fold, folds, rng, cross_fitted=done == rounds)
+        link = Link(scores[nodes, fold], labeled)
+        if done == 1:
+            anchors.append(scores)
+        if done < rounds:
+            chances = link.posterior(scores, visible_share=1 - 1 / folds)
+            targets = np.where(visible, 1, chances).astype(np.float32)
+    return link.posterior(scores).mean(axis=1), link
+
+
+def deal(labeled: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
+    """A random fold for each node, with the known positives spread evenly."""
+    fold = np.empty(len(labeled), int)
+    fold[np.lexsort((rng.random(len(labeled)), labeled))] = np.arange(len(labeled)) % folds
+    return fold
