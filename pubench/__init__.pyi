@@ -11,6 +11,10 @@ from .data.graph import Graph as Graph
 from .data.neighbors import knn_edges as knn_edges
 from .errors import MissingData as MissingData
 from .errors import UsageError as UsageError
+from .experiments.api import reproduce as reproduce
+from .experiments.experiment import Design as Design
+from .experiments.experiment import experiment as experiment
+from .experiments.scope import Scope as Scope
 from .hookspecs import hookimpl as hookimpl
 from .memo import memoize as memoize
 from .method import Method as Method
@@ -18,6 +22,9 @@ from .method import Prediction as Prediction
 from .method import Problem as Problem
 from .method import Round as Round
 from .ranking.api import rank as rank
+from .report.chart import Chart as Chart
+from .report.chart import Panel as Panel
+from .results.cell import Cell as Cell
 from .results.loading import load_results as load_results
 from .tasks.pu import PUProblem as PUProblem
 from .tasks.ssl import SSLProblem as SSLProblem

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pubench.cli import catalog, rank, run
+from pubench.cli import catalog, rank, reproduce, run
 from pubench.errors import UsageError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # plain help starts faster, and leaves brackets alone
 )
 app.command("run")(run.run)
+app.command("reproduce")(reproduce.reproduce)
 app.command("rank")(rank.rank)
 app.command("list")(catalog.list_)
 app.command("fetch")(catalog.fetch)

@@ -2,10 +2,10 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from pubench.errors import MissingData, UsageError
+from pubench.errors import UsageError
 from pubench.method import Method
 from pubench.registry import Registry
 from pubench.results.cell import Cell
@@ -41,6 +41,10 @@ class PlannedCell:
             code=row.code,
             device_type=device_type,
         )
+
+    def named(self, label: str) -> "PlannedCell":
+        """The same runs, in a row of another name."""
+        return replace(self, row=replace(self.row, label=label))
 
     def with_records(self, records: Sequence[Record] = ()) -> Cell:
         """The cell with its results. With none, it reads as not run."""
@@ -126,12 +130,9 @@ def _check(
     source: Source, rows: list[Row], settings: list[Task], seed: int, allow_missing: bool
 ) -> str:
     """Load a dataset and try every setting and method on it. Returns why it is missing, if so."""
-    try:
-        graph = source.graph
-    except MissingData as error:
-        if allow_missing:
-            return str(error)
-        raise
+    if allow_missing and source.missing_data:
+        return source.missing_data
+    graph = source.graph
     subject = f"Cannot use {source.name}"
     try:
         seen = [setting.split(graph, seed).problem().graph for setting in settings][-1]

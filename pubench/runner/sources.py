@@ -10,7 +10,7 @@ from pubench.data.dataset import Dataset
 from pubench.data.graph import Graph
 from pubench.data.loading import load_graph
 from pubench.data.paths import path_dataset
-from pubench.errors import UsageError
+from pubench.errors import MissingData, UsageError
 from pubench.registry import Registry
 from pubench.runner.fingerprint import fingerprint
 from pubench.specs import Spec, expand, format_spec, parse_specs
@@ -29,6 +29,15 @@ class Source:
         if isinstance(self.origin, Graph):
             return self.origin
         return load_graph(self.name, self.origin, fingerprint(type(self.origin)))
+
+    @cached_property
+    def missing_data(self) -> str:
+        """Why the files cannot be had, if so. Kept, so that a failed download is tried once."""
+        try:
+            _ = self.graph
+        except MissingData as error:
+            return str(error)
+        return ""
 
 
 def find_sources(registry: Registry, datasets: Any) -> list[Source]:

@@ -1,0 +1,1 @@
+"""Experiments: a paper's tables and figures, planned by plugins and run in one go."""
