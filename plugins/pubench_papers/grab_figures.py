@@ -102,10 +102,8 @@ def _names(cell: Cell) -> dict[str, Any]:
 
 
 def _scores(cell: Cell, **columns: Any) -> dict[str, Any]:
-    point, metrics = (
-        {**_names(cell), **columns, "seeds": len(cell.seeds)},
-        cell.summary()["metrics"],
-    )
+    point = {**_names(cell), **columns, "seeds": len(cell.seeds)}
+    metrics = cell.summary()["metrics"]
     for name in ("f1", "accuracy"):
         point |= {name: metrics[name]["mean"], f"{name}_std": metrics[name]["std"]}
     return point

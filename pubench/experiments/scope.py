@@ -45,7 +45,7 @@ class Scope:
         return cells
 
     def datasets(self) -> Iterator[tuple[str, Graph | None, "Scope"]]:
-        """Each dataset's name, its graph unless its files are missing, and the scope of it alone."""
+        """Each dataset's name, its graph (None if it is missing), and the scope of it alone."""
         for source in self.sources:
             graph = None if source.missing_data else source.graph
             yield source.name, graph, replace(self, sources=[source])

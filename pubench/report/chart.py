@@ -61,7 +61,8 @@ class Chart:
 
     def _draw(self, figure: Figure, datasets: list[str]) -> None:
         grid = figure.subplots(len(self.panels), len(datasets), squeeze=False)
-        styles, legend = _line_styles(self.points), {}
+        styles = _line_styles(self.points)
+        legend: dict[str, Any] = {}
         for panel, row in zip(self.panels, grid, strict=True):
             row[0].set_ylabel(panel.y_label)
             for dataset, axes in zip(datasets, row, strict=True):
@@ -74,7 +75,7 @@ class Chart:
         width = figure.get_figwidth()
         figure.suptitle(textwrap.fill(self.caption, int(CHARACTERS_AN_INCH * width)), size="medium")
         columns = int(width / 1.3)
-        figure.legend(legend.values(), legend, loc="outside lower center", ncols=columns)
+        figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=columns)
 
 
 def _line_styles(points: Sequence[Point]) -> dict[str, dict[str, Any]]:
@@ -92,7 +93,8 @@ def _draw_panel(
     axes: Axes, panel: Panel, points: list[Point], styles: Mapping[str, dict[str, Any]]
 ) -> dict[str, Any]:
     """Draw one dataset's points. Returns what the legend should show, by name."""
-    lines, legend = defaultdict(list), {}
+    lines = defaultdict(list)
+    legend: dict[str, Any] = {}
     for point in points:
         lines[point["label"], point.get("seed")].append(point)
     for (label, seed), line in lines.items():
@@ -108,7 +110,8 @@ def _draw_panel(
         line_of_level = axes.axhline(panel.scale * level, color="black", linestyle="--", lw=1)
         legend[panel.reference.replace("_", " ")] = line_of_level
     if ringed := [(p[panel.x], panel.scale * p[panel.y]) for p in points if p.get(panel.ring)]:
-        rings = axes.scatter(*np.transpose(ringed), s=80, fc="none", ec="black", zorder=3)
+        across, up = np.transpose(ringed)
+        rings = axes.scatter(across, up, s=80, fc="none", ec="black", zorder=3)
         legend[panel.ring.replace("_", " ")] = rings
     _label_axes(axes, panel, sorted({point[panel.x] for point in points}))
     return legend

@@ -87,7 +87,7 @@ def comparison_table(cells: Sequence[Cell], published: Published) -> Table:
     summaries = {(cell.label, cell.dataset): cell_summary(cell, published) for cell in cells}
     if not any("published" in summary for summary in summaries.values()):
         return table
-    rows = []
+    rows: list[list[Entry]] = []
     for label, *ours in table.rows:
         line = [summaries.get((label.text, dataset), {}) for dataset in by_dataset(cells)]
         theirs = [_score_texts(summary, metric) for summary in line for metric in metrics]
@@ -99,7 +99,7 @@ def counts_table(rows: Sequence[Row], published: Published) -> Table:
     """Each dataset's counts, with the paper's and the difference under them."""
     summaries = [counts_summary(row, published) for row in rows]
     names = {n: None for s in summaries for n in [*s["counts"], *s.get("published", ())]}
-    lines = []
+    lines: list[list[Entry]] = []
     for summary in summaries:
         absent = STATUS_TEXT.get(summary["status"], "")
         ours = [Entry(_number(summary["counts"].get(name), ",") or absent) for name in names]
