@@ -1,4 +1,16 @@
+import textwrap
+
+import numpy as np
 import pytest
+
+import pubench
+
+
+@pytest.fixture(autouse=True)
+def results_folder(tmp_path, monkeypatch):
+    """No test reads or writes the results of a real run."""
+    monkeypatch.setenv("PUBENCH_RESULTS", str(tmp_path / "results"))
+    return tmp_path / "results"
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -6,3 +18,31 @@ def device(request):
     if request.param == "cuda" and not pytest.importorskip("torch").cuda.is_available():
         pytest.skip("needs a CUDA GPU")
     return request.param
+
+
+@pytest.fixture
+def communities():
+    """A small graph whose features and edges both tell its three classes apart."""
+    rng = np.random.default_rng(0)
+    y = rng.permutation(np.repeat([0, 1, 2], [40, 45, 66]))
+    edges = rng.integers(len(y), size=(2, 1500))
+    kept = (y[edges[0]] == y[edges[1]]) | (rng.random(1500) < 0.05)
+    return pubench.Graph(np.eye(3, 8)[y] + rng.normal(size=(len(y), 8)), edges[:, kept], y)
+
+
+@pytest.fixture
+def method_file(tmp_path):
+    """Writes a plugin file with one PU method, from the body of its class."""
+
+    def write(body, name="mine", imports="", folder=tmp_path):
+        folder.mkdir(exist_ok=True)
+        path = folder / f"{name}_plugin.py"
+        path.write_text(
+            f"import numpy as np\nimport pubench\n{imports}\n"
+            f"class Mine(pubench.Method):\n{textwrap.indent(textwrap.dedent(body), '    ')}\n"
+            "@pubench.hookimpl\n"
+            f"def pubench_methods():\n    return {{'pu': {{{name!r}: Mine}}}}\n"
+        )
+        return path
+
+    return write

@@ -21,16 +21,22 @@ _first_seen: WeakKeyDictionary[type, str] = WeakKeyDictionary()
 
 def fingerprint(cls: type) -> str:
     """The hash for a class and its bases. It refuses a class that is older than its source."""
-    sources: dict[str, bytes] = {}
-    for base in cls.__mro__:
-        if base is cls or _is_first_party(base.__module__, cls):
-            _collect(base.__module__, *_location(base), sources)
+    sources = source_files(cls)
     digest = hashlib.sha256(repr((cls.__qualname__, sorted(sources.items()))).encode()).hexdigest()
     if _first_seen.setdefault(cls, digest) != digest:
         raise UsageError(
             f"The source of {cls.__name__} has changed since Python imported it. Restart Python."
         )
     return digest[:32]
+
+
+def source_files(cls: type) -> dict[str, bytes]:
+    """The source of each first-party module that a class or its bases reach."""
+    sources: dict[str, bytes] = {}
+    for base in cls.__mro__:
+        if base is cls or _is_first_party(base.__module__, cls):
+            _collect(base.__module__, *_location(base), sources)
+    return sources
 
 
 def _location(cls: type) -> tuple[Path, Path]:
