@@ -1,7 +1,7 @@
 """The yardstick: the paper's classifier as one would write it in plain PyTorch Geometric.
 
 `GCNConv(cached=True)`, dense features, one seed at a time, on all the threads that torch takes.
-As a script it reads a graph from an .npz file and runs fits of the given numbers of epochs.
+As a script, `plain_pyg.py DEVICE GRAPH.npz EPOCHS...` runs one fit for each number of epochs.
 """
 
 import sys
@@ -36,6 +36,7 @@ def train(x, edge_index, labeled_mask, epochs):
 
 
 if __name__ == "__main__":
-    arrays = {name: torch.tensor(array) for name, array in np.load(sys.argv[1]).items()}
-    for epochs in sys.argv[2:]:
+    _, device, path, *fits = sys.argv
+    arrays = {name: torch.tensor(array, device=device) for name, array in np.load(path).items()}
+    for epochs in fits:
         train(**arrays, epochs=int(epochs))

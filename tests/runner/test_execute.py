@@ -83,7 +83,7 @@ def test_pyg_data_serves_as_a_dataset(communities, results_folder):
         **{name: torch.tensor(getattr(communities, name)) for name in ("x", "edge_index", "y")}
     )
     table = pubench.run(
-        "nre[epochs=50,lr=0.03]", {"a": data, "b": communities}, seeds=2, debug=True
+        "grab[epochs=50,lr=0.03]", {"a": data, "b": communities}, seeds=2, debug=True
     )
     assert table.dataset.tolist() == ["a", "b"] and table.f1[0] == table.f1[1] > 0.8
     assert not results_folder.exists()

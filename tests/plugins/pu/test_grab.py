@@ -18,7 +18,7 @@ PUBLISHED = {
 }
 
 
-@pytest.mark.parametrize("column, dataset", enumerate(["cora", "citeseer", "cora-ml"]))
+@pytest.mark.parametrize("column, dataset", [(0, "cora"), (1, "citeseer"), (2, "cora-ml")])
 def test_table_iii_is_reproduced(column, dataset, monkeypatch):
     monkeypatch.setenv("PUBENCH_OFFLINE", "1")
     try:
