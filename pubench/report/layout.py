@@ -1,6 +1,6 @@
 """Laying cells out as the papers do: methods down, and datasets with their metrics across."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -32,8 +32,11 @@ def score_table(cells: Sequence[Cell], metrics: Sequence[str] | None = None) -> 
         marks |= {id(cell): "tied" for cell in tied}
         return [Entry(score_text(cell, metric), marks.get(id(cell), "")) for cell in cells]
 
-    notes = [f"{cell.label} on {cell.dataset} {w}." for cell in cells for w in cell.warnings()]
-    return grid_table(caption(cells), cells, metrics, column, notes)
+    return grid_table(caption(cells), cells, metrics, column, warnings(cells))
+
+
+def warnings(cells: Sequence[Cell]) -> list[str]:
+    return [f"{cell.label} on {cell.dataset} {w}." for cell in cells for w in cell.warnings()]
 
 
 def baseline_table(cells: Sequence[Cell], baseline: str, metrics: Sequence[str] | None) -> Table:
@@ -90,19 +93,30 @@ def grid_table(
 def caption(cells: Sequence[Cell]) -> str:
     """The protocol that the cells of one setting share, and where one departs from it."""
     ran = [cell for cell in cells if cell.status == "ok"] or cells
-    seeds = max(len(cell.seeds) for cell in ran)
-    fewer = dict.fromkeys(f"{c.label}: {len(c.seeds)}" for c in ran if len(c.seeds) < seeds)
     tuned = any(record.run.role == "tuned" for cell in cells for record in cell.records)
     notes = {cell.dataset: cell.dataset_note for cell in cells if cell.dataset_note}
     return " ".join(
         [
             f"{cells[0].task.upper()}: {cells[0].protocol.describe()}.",
-            f"Mean ± standard deviation in % over {seeds} seed{'s' * (seeds > 1)}"
-            + (f" ({'; '.join(fewer)})." if fewer else "."),
+            f"Mean ± standard deviation in % over {_seed_counts(ran)}.",
             *["Parameters are chosen for each seed on its validation nodes."] * tuned,
             *(f"In {dataset}, {note}." for dataset, note in notes.items()),
         ]
     )
+
+
+def _seed_counts(cells: Sequence[Cell]) -> str:
+    """The commonest number of seeds, and the rows or cells that have another."""
+    usual = Counter(len(cell.seeds) for cell in cells).most_common(1)[0][0]
+    others: dict[tuple[int, str], list[str]] = defaultdict(list)
+    for label in dict.fromkeys(cell.label for cell in cells):
+        counts = {cell.dataset: len(cell.seeds) for cell in cells if cell.label == label}
+        for count in sorted(set(counts.values()) - {usual}):
+            datasets = [dataset for dataset in counts if counts[dataset] == count]
+            where = f" on {', '.join(datasets)}" * (len(datasets) < len(counts))
+            others[count, where].append(label)
+    exceptions = "; ".join(f"{n} for {', '.join(rows)}{at}" for (n, at), rows in others.items())
+    return f"{usual} seed{'s' * (usual > 1)}" + f" ({exceptions})" * bool(exceptions)
 
 
 def heading(metric: str) -> str:

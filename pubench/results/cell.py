@@ -53,6 +53,13 @@ class Cell:
         times = [record.provenance.seconds for record in self.records]
         return float(np.mean(times)) if self.status == "ok" else None
 
+    @property
+    def cost(self) -> float | None:
+        """`seconds`, but in processor time on a CPU, which a busy machine hardly inflates."""
+        if self.status != "ok" or self.records[0].run.device_type != "cpu":
+            return self.seconds
+        return float(np.mean([record.provenance.cpu_seconds for record in self.records]))
+
     def values(self, metric: str) -> list[float]:
         """One value a seed, or none at all: a mean never leaves out a seed that failed."""
         if self.status != "ok" or any(metric not in record.metrics for record in self.records):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
@@ -47,6 +48,28 @@ def leaders(cells: Sequence[Cell], metric: str) -> tuple[list[Cell], list[Cell]]
     best, rest = ([cell for mean, cell in means if (mean == top) == side] for side in (True, False))
     tests = zip(rest, compare(rest, best[0], metric), strict=True)
     return best, [cell for cell, t in tests if t and t.p_value is not None and t.p_value >= LEVEL]
+
+
+def mean_ranks(cells: Sequence[Cell], metric: str) -> dict[str, float]:
+    """Each row's mean rank over the datasets, by its label: 1 is best.
+
+    A rank is 1 plus the number of rows ahead, so each pair of rows is compared on the datasets
+    that both ran. A cell that is missing then neither helps nor harms anyone.
+    """
+    sign = -1 if metric in LOWER_IS_BETTER else 1
+    rows: dict[str, dict[str, float]] = {}
+    for cell in cells:
+        if values := cell.values(metric):
+            rows.setdefault(cell.label, {})[cell.dataset] = sign * round(fmean(values), 12)
+
+    def share_lost(ours: dict[str, float], theirs: dict[str, float]) -> float:
+        signs = [np.sign(theirs[dataset] - ours[dataset]) for dataset in ours if dataset in theirs]
+        return (1 + fmean(signs or [0])) / 2
+
+    return {
+        label: 1 + sum(share_lost(row, other) for other in rows.values() if other is not row)
+        for label, row in rows.items()
+    }
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -1,0 +1,62 @@
+"""`pubench leaderboard update` and `pubench leaderboard check`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from pubench.cli import common
+
+app = typer.Typer(help="Keep results under version control, and check them.", no_args_is_help=True)
+
+Folder = Annotated[Path, Option("--dir", metavar="DIR", help="The folder of the boards.")]
+Boards = Annotated[str | None, Option(metavar="NAMES", help="Only these boards.")]
+Methods = Annotated[str | None, Option(metavar="NAMES", help="Only these methods.")]
+Datasets = Annotated[str | None, Option(metavar="NAMES", help="Only these datasets.")]
+
+
+@app.command()
+def update(
+    folder: Folder = Path("leaderboards"),
+    board: Boards = None,
+    methods: Methods = None,
+    datasets: Datasets = None,
+    seeds: Annotated[
+        int | None, Option(metavar="N", min=1, help="The seeds of runs that are new to a board.")
+    ] = None,
+    task: Annotated[str | None, Option(metavar="pu|ssl", help="Their task.")] = None,
+    device: common.Device = "auto",
+    jobs: common.Jobs = None,
+    timeout: common.Timeout = None,
+    results: common.Results = None,
+    force: common.Force = False,
+    dry_run: common.DryRun = False,
+    plugins: common.Plugins = None,
+) -> None:
+    """Compute boards and write their pages. In an empty folder, start a board."""
+    request: dict[str, Any] = {k: v for k, v in locals().items() if v is not None}
+    from pubench.leaderboard import updating
+
+    common.finish([cell for cells in updating.update(**request).values() for cell in cells])
+
+
+@app.command()
+def check(
+    folder: Folder = Path("leaderboards"),
+    board: Boards = None,
+    methods: Methods = None,
+    datasets: Datasets = None,
+    seeds: Annotated[int | None, Option(metavar="N", help="Only the first N seeds.")] = None,
+    device: common.Device = "auto",
+    jobs: common.Jobs = None,
+    timeout: common.Timeout = None,
+    plugins: common.Plugins = None,
+) -> None:
+    """Recompute boards, never from stored runs, and fail if a number moved."""
+    request: dict[str, Any] = {k: v for k, v in locals().items() if v is not None}
+    from pubench.leaderboard import checking
+
+    verdict = checking.check(**request)
+    print(verdict.render())
+    raise typer.Exit(0 if verdict.passed else 1)

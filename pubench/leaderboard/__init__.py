@@ -1,0 +1,1 @@
+"""Leaderboards: results kept under version control, with a page, and checked by recomputing."""
