@@ -16,6 +16,9 @@ from .experiments.experiment import Design as Design
 from .experiments.experiment import experiment as experiment
 from .experiments.scope import Scope as Scope
 from .hookspecs import hookimpl as hookimpl
+from .leaderboard.api import LeaderboardError as LeaderboardError
+from .leaderboard.api import check_leaderboard as check_leaderboard
+from .leaderboard.api import update_leaderboard as update_leaderboard
 from .memo import memoize as memoize
 from .method import Method as Method
 from .method import Prediction as Prediction

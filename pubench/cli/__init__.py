@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pubench.cli import catalog, rank, reproduce, run
+from pubench.cli import catalog, leaderboard, rank, reproduce, run
 from pubench.errors import UsageError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 app.command("run")(run.run)
 app.command("reproduce")(reproduce.reproduce)
 app.command("rank")(rank.rank)
+app.add_typer(leaderboard.app, name="leaderboard")
 app.command("list")(catalog.list_)
 app.command("fetch")(catalog.fetch)
 

@@ -21,7 +21,7 @@ def render_page(board: Board, results: Results) -> str:
         f"This command writes the page, and `{board.name}.json` with the value for each seed:",
         f"    {results.command}",
     ]
-    for group in sorted(by_setting(cells), key=lambda group: list(TASKS).index(group[0].task)):
+    for group in by_setting(cells):
         parts += _section(board, group, [cell for cell in cells if cell.task == group[0].task])
     parts += ["## Notes", "\n".join(f"- {escape_markdown(note)}" for note in _notes(results))]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -38,7 +38,7 @@ def shown_metrics(board: Board, task: str) -> Sequence[str]:
 
 def _section(board: Board, cells: list[Cell], everything: list[Cell]) -> list[str]:
     """The tables of one setting. They have every dataset that the task has on the board."""
-    first, datasets = cells[0], list(dict.fromkeys(cell.dataset for cell in everything))
+    first, datasets = cells[0], sorted({cell.dataset for cell in everything}, key=str.casefold)
     tables = [ranked_table(cells, m, datasets) for m in shown_metrics(board, first.task)]
     tables.append(time_table(cells, datasets))
     labels = {cell.label for cell in cells}

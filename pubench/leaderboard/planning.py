@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pubench.data.dataset import Dataset
+from pubench.data.absent import Absent
 from pubench.data.folders import data_folder
-from pubench.data.graph import Graph
 from pubench.data.paths import path_dataset
-from pubench.errors import MissingData, UsageError
+from pubench.errors import UsageError
 from pubench.leaderboard.definition import Board
 from pubench.leaderboard.stored import Key, key_of
 from pubench.registry import Catalog, Registry, name_key
@@ -18,15 +17,6 @@ from pubench.runner.sources import Source, find_sources
 from pubench.specs import Spec, format_spec, parse_specs
 
 Names = str | Iterable[str] | None
-
-
-class Absent(Dataset):
-    """Stands for a board's file or folder that this machine lacks."""
-
-    reason: str
-
-    def load(self, root: Path) -> Graph:
-        raise MissingData(self.reason)
 
 
 @dataclass(frozen=True)
@@ -79,15 +69,13 @@ class Planner:
                 for spec in parse_specs(group.methods)
                 if self._may_have_row(selection, spec)
             ]
-            sources = [
-                source
-                for spec in parse_specs(group.datasets if methods else [])
-                for source in self._find(spec_text(spec))
-                if self._has_dataset(selection, source.name)
-            ]
             request = group.model_dump(exclude={"methods", "datasets", "plugins"})
-            if sources:
+            if methods and (sources := self._selected_sources(selection, group.datasets)):
                 yield from plan(self.registry, methods, sources, allow_missing=True, **request)
+
+    def _selected_sources(self, selection: Selection, names: str | list[str]) -> list[Source]:
+        sources = (source for spec in parse_specs(names) for source in self._find(spec_text(spec)))
+        return [source for source in sources if self._has_dataset(selection, source.name)]
 
     def _find(self, name: str) -> list[Source]:
         if name not in self._sources:

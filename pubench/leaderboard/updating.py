@@ -16,6 +16,7 @@ from pubench.leaderboard.stored import Results, StoredCell, key_of, read_results
 from pubench.results.cell import Cell
 from pubench.runner.execute import execute
 from pubench.runner.options import Options
+from pubench.tasks import TASKS
 
 log = logging.getLogger("pubench")
 DEFAULT_FOLDER, DEFAULT_NAME = "leaderboards", "leaderboard"
@@ -67,7 +68,16 @@ def merge(stored: list[StoredCell], computed: list[Cell]) -> list[StoredCell]:
         old = cells.get(key_of(cell))
         if cell.status in worth and (not old or worth.index(cell.status) >= worth.index(old.status)):
             cells[key_of(cell)] = StoredCell.of(cell)
-    return list(cells.values())
+    return sorted(cells.values(), key=_place)
+
+
+def _place(cell: StoredCell) -> tuple[Any, ...]:
+    """An order that no history of updates affects: the default setting first, then high values."""
+    task = TASKS[cell.task]
+    changed = task(**cell.setting).changed_params
+    shared = [(k, v) for k, v in changed.items() if k not in task.per_dataset]
+    values = [(k, -v, "") if isinstance(v, int | float) else (k, 0, str(v)) for k, v in shared]
+    return cell.task, len(values), values, cell.dataset.casefold(), cell.label.casefold()
 
 
 def _boards(folder: Path, names: Names, selection: Selection) -> list[Board]:
