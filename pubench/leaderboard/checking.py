@@ -51,7 +51,7 @@ def check(
                 cell = stored.get(key) or planned[key].with_records()
                 findings.append(finding(planner.board, cell, "unchecked", reason))
             elif stored[key].seeds != planned[key].seeds:
-                reason = f"it holds the seeds {stored[key].seeds}, not the {len(planned[key].seeds)} defined"
+                reason = f"it holds the seeds {stored[key].seeds}, not {planned[key].seeds}"
                 findings.append(finding(planner.board, stored[key], "inconsistent", reason))
             else:
                 first_seeds = replace(planned[key], seeds=planned[key].seeds[:seeds])

@@ -46,7 +46,9 @@ def extend(
         selection = replace(selection, datasets=Selection.of(None, datasets).datasets)
     for method in selection.methods or ():
         wanted = datasets or list(on_board) or [DEFAULT_DATASET]
-        lacking = [name for name in wanted if not planner.cells(Selection.of(spec_text(method), name))]
+        lacking = [
+            name for name in wanted if not planner.cells(Selection.of(spec_text(method), name))
+        ]
         if lacking:
             source += _runs(planner, spec_text(method), lacking, group)
     return Board.parse(board.folder, board.name, source), selection

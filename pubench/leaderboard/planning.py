@@ -28,7 +28,9 @@ class Selection:
 
     @classmethod
     def of(cls, methods: Names = None, datasets: Names = None) -> "Selection":
-        return cls(*(None if names is None else parse_specs(names) for names in (methods, datasets)))
+        return cls(
+            *(None if names is None else parse_specs(names) for names in (methods, datasets))
+        )
 
     def singles(self) -> dict[str, "Selection"]:
         """A selection for each name alone."""
@@ -44,13 +46,13 @@ class Planner:
         self.board = board
         given = [Path(file) for file in plugins]
         named = [board.folder / file for group in board.definition.runs for file in group.plugins]
-        # A file given by the caller stands in for the board's file of that name, which may have moved.
+        # A given file stands in for the board's file of that name, which may have moved.
         replaced = {file.name for file in given}
         self.registry = Registry(given + [file for file in named if file.name not in replaced])
         self._sources: dict[str, list[Source]] = {}
 
     def cells(self, selection: Selection) -> dict[Key, PlannedCell]:
-        """The selected cells. One that several groups hold gets the most seeds that any asks for."""
+        """The selected cells. One that is in several groups gets the most seeds of any."""
         cells: dict[Key, PlannedCell] = {}
         for cell in self._planned(selection):
             if self.selects(selection, cell.row.entry.name, cell.row.label, cell.source.name):
@@ -59,7 +61,7 @@ class Planner:
         return cells
 
     def selects(self, selection: Selection, method: str, label: str, dataset: str) -> bool:
-        """A plain name selects all rows of a method; one with parameters, the row with that label."""
+        """A plain name selects all of a method's rows, and one with parameters a single row."""
         return self._has_row(selection, method, label) and self._has_dataset(selection, dataset)
 
     def _planned(self, selection: Selection) -> Iterator[PlannedCell]:

@@ -45,18 +45,18 @@ class StoredCell(Section):
     setting: dict[str, Any]
     status: Literal["ok", "oom", "no-data"]
     seeds: list[int]
-    metrics: dict[str, Metric] = {}
+    metrics: dict[str, Metric]
     seconds: float | None = None
     """The mean time of a run: processor time on a CPU, and wall time on a GPU."""
     method: str
     params: dict[str, Any]
     tuned: bool = False
-    warnings: dict[str, list[int]] = {}
+    warnings: dict[str, list[int]]
     """Each with the seeds that gave it."""
     dataset_note: str = ""
     data: str = ""
     """A hash of the dataset's content."""
-    environments: list[Environment] = []
+    environments: list[Environment]
 
     @field_validator("task")
     @classmethod
@@ -101,14 +101,16 @@ class StoredCell(Section):
         shared = self.model_dump(include={"task", "method", "params", "dataset", "setting"})
         role = "tuned" if self.tuned else "plain"
         device = self.environments[0].device if self.environments else ""
-        time = Provenance.model_construct(seconds=self.seconds, cpu_seconds=self.seconds)  # type: ignore[call-arg]
+        times: dict[str, Any] = {"seconds": self.seconds or 0.0, "cpu_seconds": self.seconds or 0.0}
         records = [
             Record(
-                run=Run(**shared, seed=seed, role=role, data=self.data, code="", device_type=device),
+                run=Run(
+                    **shared, seed=seed, role=role, data=self.data, code="", device_type=device
+                ),
                 status=self.status,
                 metrics={name: metric.values[at] for name, metric in self.metrics.items()},
                 warnings=[warning for warning, seeds in self.warnings.items() if seed in seeds],
-                provenance=time,
+                provenance=Provenance.model_construct(**times),
             )
             for at, seed in enumerate(self.seeds)
             if self.status != "no-data"
@@ -124,7 +126,7 @@ class StoredCell(Section):
 class Results(Section):
     format: int = FORMAT
     command: str = ""
-    cells: list[StoredCell] = []
+    cells: list[StoredCell]
 
     def to_json(self) -> str:
         head = json.dumps(self.model_dump(exclude={"cells"}), ensure_ascii=False)[:-1]
@@ -133,7 +135,7 @@ class Results(Section):
 
 
 def key_of(cell: Cell | StoredCell) -> Key:
-    """A cell's place on a board. Settings at their defaults are left out, so tasks can gain some."""
+    """A cell's place on a board. It leaves out default settings, so a task can gain one."""
     setting = TASKS[cell.task](**cell.setting).changed_params
     return cell.task, json.dumps(setting, sort_keys=True), cell.label, cell.dataset
 
@@ -142,7 +144,7 @@ def read_results(board: Board) -> Results:
     """The stored results, which are empty before the first update."""
     path = board.file("json")
     if not path.exists():
-        return Results()
+        return Results(cells=[])
     text = read_text(path)
     try:
         content = json.loads(text)

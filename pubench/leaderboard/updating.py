@@ -66,7 +66,9 @@ def merge(stored: list[StoredCell], computed: list[Cell]) -> list[StoredCell]:
     worth = ("no-data", "oom", "ok")
     for cell in computed:
         old = cells.get(key_of(cell))
-        if cell.status in worth and (not old or worth.index(cell.status) >= worth.index(old.status)):
+        if cell.status in worth and (
+            not old or worth.index(cell.status) >= worth.index(old.status)
+        ):
             cells[key_of(cell)] = StoredCell.of(cell)
     return sorted(cells.values(), key=_place)
 

@@ -68,7 +68,7 @@ def finding(board: Board, cell: Cell | StoredCell, outcome: Outcome, detail: str
 
 
 def compare(board: Board, old: StoredCell, cell: Cell) -> Finding:
-    """Every metric, seed by seed and in the mean. A rise counts as a fall does: it may be a leak."""
+    """Every metric, seed by seed and in the mean. A rise fails too, as it may be a leak."""
     if cell.status != "ok":
         first = cell.failures[0]
         return finding(board, old, "failed", f"seed {first.run.seed}: {first.error}")
@@ -77,19 +77,25 @@ def compare(board: Board, old: StoredCell, cell: Cell) -> Finding:
         if name not in new.metrics:
             moves.append(f"{name} is no longer given")
             continue
-        before, after = np.array(metric.values[: len(new.seeds)]), np.array(new.metrics[name].values)
+        before, after = (
+            np.array(metric.values[: len(new.seeds)]),
+            np.array(new.metrics[name].values),
+        )
         largest = max(largest, float(np.abs(after - before).max()))
         moves += _moves(name, new.seeds, before, after, board.definition.tolerance)
     moves += [f"{name} is not on the board" for name in new.metrics if name not in old.metrics]
     detail = "\n".join([*moves, *_other_changes(old, new)]) if moves else ""
-    return replace(finding(board, old, "moved" if moves else "same", detail), largest_change=largest)
+    return replace(
+        finding(board, old, "moved" if moves else "same", detail), largest_change=largest
+    )
 
 
 def _moves(
     metric: str, seeds: list[int], before: np.ndarray, after: np.ndarray, tolerance: float
 ) -> Iterator[str]:
     # Chance averages out over seeds, and a bias does not, so the mean is held closer.
-    rows = [(f"seed {seed}", *pair, tolerance) for seed, *pair in zip(seeds, before, after, strict=True)]
+    pairs = zip(seeds, before, after, strict=True)
+    rows = [(f"seed {seed}", old, new, tolerance) for seed, old, new in pairs]
     if len(seeds) > 1:
         rows.append(("mean", before.mean(), after.mean(), tolerance / np.sqrt(len(seeds))))
     for what, old, new, limit in rows:
