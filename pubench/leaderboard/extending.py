@@ -36,7 +36,7 @@ def extend(
     Without a selection of datasets, a new method goes on those of the board. Nothing is written.
     """
     planner, source = Planner(board, plugins), board.source
-    on_board = dict.fromkeys(name for runs in board.definition.runs for name in runs.datasets)
+    on_board = list({name: None for runs in board.definition.runs for name in runs.datasets})
     datasets = []
     for spec in selection.datasets or ():
         name, section = _dataset(planner, spec)
@@ -44,13 +44,13 @@ def extend(
         source += section * (section not in source)
     if datasets:
         selection = replace(selection, datasets=Selection.of(None, datasets).datasets)
-    for method in selection.methods or ():
-        wanted = datasets or list(on_board) or [DEFAULT_DATASET]
-        lacking = [
-            name for name in wanted if not planner.cells(Selection.of(spec_text(method), name))
-        ]
+    for method in map(spec_text, selection.methods or ()):
+        if datasets:
+            lacking = [name for name in datasets if not planner.cells(Selection.of(method, name))]
+        else:
+            lacking = [] if planner.cells(Selection.of(method)) else on_board or [DEFAULT_DATASET]
         if lacking:
-            source += _runs(planner, spec_text(method), lacking, group)
+            source += _runs(planner, method, lacking, group)
     return Board.parse(board.folder, board.name, source), selection
 
 

@@ -8,6 +8,7 @@ from pubench.data.absent import Absent
 from pubench.data.folders import data_folder
 from pubench.data.paths import path_dataset
 from pubench.errors import UsageError
+from pubench.experiments.planning import plan_experiments
 from pubench.leaderboard.definition import Board
 from pubench.leaderboard.stored import Key, key_of
 from pubench.registry import Catalog, Registry, name_key
@@ -65,6 +66,11 @@ class Planner:
         return self._has_row(selection, method, label) and self._has_dataset(selection, dataset)
 
     def _planned(self, selection: Selection) -> Iterator[PlannedCell]:
+        if name := self.board.definition.experiment:
+            datasets = self.registry.experiments[name].value.datasets
+            if sources := self._selected_sources(selection, datasets):
+                (planned,) = plan_experiments(self.registry, name, datasets=sources)
+                yield from (cell for cell in planned.design.cells if cell.seeds)
         for group in self.board.definition.runs:
             methods = [
                 spec_text(spec)
