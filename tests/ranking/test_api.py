@@ -24,6 +24,12 @@ def test_the_hidden_positives_come_first(case, tmp_path):
     assert summary["held_out"]["positives"] == 30 and summary["held_out"]["auroc"] > 0.9
 
 
+def test_the_default_method_on_features_alone(case):
+    ranked = pubench.rank(nodes=case["nodes"], positives=case["positives"])
+    assert len(HIDDEN.intersection(ranked.node[:30])) >= 28
+    assert 20 <= ranked.attrs["summary"]["hidden_positives"]["estimate"] <= 45
+
+
 def test_held_out_positives_are_hidden_from_the_method(case, caplog):
     ranked = pubench.rank(**case | {"method": "echo"}, prior=0.7)
     summary = ranked.attrs["summary"]
