@@ -1,4 +1,5 @@
 from . import nn as nn
+from . import testing as testing
 from .api import available as available
 from .api import fetch as fetch
 from .api import load_dataset as load_dataset
@@ -29,5 +30,7 @@ from .report.chart import Chart as Chart
 from .report.chart import Panel as Panel
 from .results.cell import Cell as Cell
 from .results.loading import load_results as load_results
+from .scaffold import new as new
 from .tasks.pu import PUProblem as PUProblem
 from .tasks.ssl import SSLProblem as SSLProblem
+from .testing import check as check

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pubench.cli import catalog, leaderboard, rank, reproduce, run
+from pubench.cli import catalog, check, leaderboard, new, rank, reproduce, run
 from pubench.errors import UsageError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app.command("rank")(rank.rank)
 app.add_typer(leaderboard.app, name="leaderboard")
 app.command("list")(catalog.list_)
 app.command("fetch")(catalog.fetch)
+app.command("new")(new.new)
+app.command("check")(check.check)
 
 
 def main() -> None:

@@ -16,15 +16,15 @@ from pubench.files import WriteError, atomic_write
 CACHE_FORMAT = 1
 
 
-def load_graph(name: str, dataset: Dataset, code: str) -> Graph:
-    """Fetch, read and check a dataset. `code` is a hash of its loader's source."""
+def load_graph(name: str, dataset: Dataset, code: str | None) -> Graph:
+    """Fetch, read and check a dataset. `code` is a hash of its loader, or None for no cache."""
     root = data_folder()
     paths = [root / path for path in dataset.files]
     if not all(path.is_file() for path in paths):
         from pubench.data.download import fetch  # urllib is slow to import
 
         fetch(name, dataset.files, root)
-    if not (paths or dataset.self_contained):
+    if code is None or not (paths or dataset.self_contained):
         return _load(name, dataset, root, paths)
     entry = _cache_entry(dataset, code, paths)
     with suppress(Exception):  # whatever is wrong with an entry, the cure is to make it again

@@ -35,7 +35,7 @@ def run_job(job: Job, seat: Seat, debug: bool = False) -> list[Record]:
     except (Exception, SystemExit) as error:
         if debug:
             raise
-        status, message = "oom" if _is_out_of_memory(error) else "failed", _explain(error)
+        status, message = "oom" if _is_out_of_memory(error) else "failed", explain(error)
     # Out here the traceback is gone, and with it the memory that the failed fit held.
     return retry_in_halves(job, partial(run_job, seat=seat)) or job.fail(
         status, message, seat, time.perf_counter() - start
@@ -102,7 +102,7 @@ def _is_out_of_memory(error: BaseException) -> bool:
     return on_cpu or isinstance(error, MemoryError | sys.modules["torch"].OutOfMemoryError)
 
 
-def _explain(error: BaseException) -> str:
+def explain(error: BaseException) -> str:
     """The error, and the last line outside pubench and its libraries that led to it."""
     frames = traceback.extract_tb(error.__traceback__)
     outside = [f for f in frames if not Path(f.filename).is_relative_to(Path(__file__).parents[1])]

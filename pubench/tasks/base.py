@@ -30,6 +30,8 @@ class Scores:
 class Split(ABC):
     """One draw of observed and hidden labels. It keeps the truth."""
 
+    test_mask: np.ndarray
+
     @abstractmethod
     def problem(self, device: str = "cpu") -> Problem:
         """The part that a method may see."""

@@ -1,0 +1,29 @@
+import pytest
+
+from pubench.registry import Registry
+from pubench.testing import checks_for
+
+REGISTRY = Registry()
+BUILT_IN = ("pubench_pu.", "pubench_ssl.")
+METHODS = [
+    (entry.name, task)
+    for task, catalog in REGISTRY.methods.items()
+    for entry in catalog
+    if entry.value.__module__.startswith(BUILT_IN)
+]
+
+
+def test_the_registry_has_methods_of_both_tasks():
+    assert {("grab", "pu"), ("gcn-knn", "ssl")} <= set(METHODS)
+
+
+@pytest.mark.parametrize(
+    "check", [check for name, task in METHODS for check in checks_for(name, task)], ids=str
+)
+def test_method(check):
+    check()
+
+
+@pytest.mark.parametrize("check", checks_for("digits,wine"), ids=str)
+def test_bundled_dataset(check):
+    check()
