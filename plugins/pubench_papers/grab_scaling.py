@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pubench import Cell, Chart, Design, Graph, Method, Panel, Scope, experiment
+from pubench import Cell, Chart, Design, Graph, Method, Panel, Scope, UsageError, experiment
 from pubench_papers.grab_protocol import DATASETS, FEW_SEEDS, SPLIT_SEED, paper_params
 
 PERCENTAGES = range(10, 100, 10)
@@ -31,21 +31,22 @@ def figure3(scope: Scope) -> Design:
 
     cells, sizes = [], {}
     for name, graph, alone in scope.datasets():
-        parts = {}
-        for percent, part in induced_subgraphs(graph).items() if graph else ():
-            parts[key := f"{name}@{percent}%"] = part
-            sizes[key] = {"dataset": name, "nodes": part.num_nodes, "edges": part.num_edges}
-        cells += (alone.on(parts) if graph else alone).plan(
-            partial(params, name), split_seed=SPLIT_SEED
-        )
-    return Design(cells, chart=chart)
+        if graph:
+            parts = {f"{name}@{p}%": part for p, part in induced_subgraphs(graph).items()}
+            for key, part in parts.items():
+                sizes[key] = {"dataset": name, "nodes": part.num_nodes, "edges": part.num_edges}
+            alone = alone.on(parts)
+        cells += alone.plan(partial(params, name), split_seed=SPLIT_SEED)
+    return Design(cells, chart=chart, print_points=True)
 
 
 def induced_subgraphs(graph: Graph) -> dict[int, Graph]:
     """For each percentage of the edges, the fewest nodes of one random order that hold as many."""
+    if not graph.num_edges:
+        raise UsageError("grab-fig3 varies the number of edges, and a chosen dataset has none.")
     place = np.random.RandomState(SPLIT_SEED).permutation(graph.num_nodes)
     # An edge is in once its later end is. Each stands twice, which leaves the quantiles alone.
-    completed = place[graph.edge_index].max(axis=0) if graph.num_edges else place
+    completed = place[graph.edge_index].max(axis=0)
     ends = np.percentile(completed, PERCENTAGES, method="inverted_cdf")
     return {
         percent: graph.subgraph(np.flatnonzero(place <= end))

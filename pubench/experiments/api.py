@@ -56,10 +56,13 @@ def run_experiments(
         _require_writable(folder)
     outcomes = execute_experiments(planned, options)
     for outcome in outcomes:
-        if outcome.planned.design.chart:
-            written = outcome.write_figure(folder)
-        else:
-            written = outcome.write_tables(folder) if out else []
+        name, written = outcome.planned.name, []
+        if chart := outcome.chart():
+            written = chart.save(folder / name)
+        elif outcome.planned.design.chart:
+            log.warning(f"{name} has no results to draw.")
+        elif out:
+            written = outcome.write_tables(folder)
         if written:
             log.info(f"Wrote {', '.join(map(str, written))}.")
     return outcomes

@@ -28,6 +28,8 @@ class Design:
     notes: Sequence[str] = ()
     chart: Callable[[Sequence[Cell]], Chart] | None = None
     """Makes the figure from the cells that have results."""
+    print_points: bool = False
+    """Print the figure's data in place of the tables of scores."""
     counts: Sequence[Mapping[str, Any]] = ()
     """The rows of a table of dataset statistics, from `Scope.count`."""
 

@@ -2,14 +2,15 @@
 
 import inspect
 import json
-import logging
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pubench.experiments.planning import PlannedExperiment
 from pubench.files import write_text
+from pubench.report.chart import Chart
 from pubench.report.formats import flatten, to_csv
 from pubench.report.layout import by_setting
 from pubench.report.published import (
@@ -22,8 +23,6 @@ from pubench.report.published import (
 from pubench.report.table import Table
 from pubench.results.cell import Cell
 
-log = logging.getLogger("pubench")
-LEFT_OUT = "Not run unless both --methods and --datasets name it: {}."
 SUFFIXES = {"markdown": "md", "latex": "tex", "csv": "csv", "json": "json"}
 
 
@@ -36,10 +35,14 @@ class Outcome:
         """One table for each setting, or the table of dataset statistics."""
         design, experiment = self.planned.design, self.planned.experiment
         tables = [comparison_table(cells, experiment.published) for cells in by_setting(self.cells)]
+        if design.print_points and (chart := self.chart()):
+            tables = [chart.table()]
         if design.counts:
             tables.append(counts_table(design.counts, experiment.published))
         title = " ".join(inspect.cleandoc(experiment.__doc__ or "").split("\n\n")[0].split())
-        notes = [*design.notes, *[LEFT_OUT.format(self._left_out())] * bool(self._left_out())]
+        notes = list(design.notes)
+        if left_out := self._left_out():
+            notes.append(f"Not run unless both --methods and --datasets name it: {left_out}.")
         return [
             replace(
                 table,
@@ -72,30 +75,29 @@ class Outcome:
             write_text(path, render([self], style) + "\n")
         return list(paths.values())
 
-    def write_figure(self, folder: Path) -> list[Path]:
-        draw, name = self.planned.design.chart, self.planned.name
-        done = [cell for cell in self.cells if cell.status == "ok"]
+    def chart(self) -> Chart | None:
+        """The figure, if there is anything to draw. Its caption names the cells that it lacks."""
+        draw, done = self.planned.design.chart, [c for c in self.cells if c.status == "ok"]
         chart = draw(done) if draw and done else None
         if not chart or not chart.points:
-            log.warning(f"{name} has no results to draw.")
-            return []
-        absent = dict.fromkeys(cell.dataset for cell in self.cells if cell.missing_data)
-        lost = {f"{cell.label} on {cell.dataset}": None for cell in self.cells if cell.failures}
-        caption = [
-            chart.caption,
-            *([f"Not run: {self._left_out()}."] if self._left_out() else []),
-            *([f"No data: {', '.join(absent)}."] if absent else []),
-            *([f"Failed or out of memory: {', '.join(lost)}."] if lost else []),
-        ]
-        return replace(chart, caption=" ".join(caption)).save(folder / name)
+            return None
+        lacking = {
+            "Not run": self._left_out(),
+            "No data": _phrase(cell.dataset for cell in self.cells if cell.missing_data),
+            "Failed or out of memory": _phrase(
+                f"{cell.label} on {cell.dataset}" for cell in self.cells if cell.failures
+            ),
+        }
+        remarks = [f"{why}: {which}." for why, which in lacking.items() if which]
+        return replace(chart, caption=" ".join([chart.caption, *remarks]))
 
     def _left_out(self) -> str:
         """The cells that the experiment spares by default, as a phrase."""
-        rows: dict[str, dict[str, None]] = {}
+        rows = defaultdict(list)
         for cell in self.cells:
             if not (cell.seeds or cell.missing_data):
-                rows.setdefault(cell.label, {})[cell.dataset] = None
-        return "; ".join(f"{label} on {', '.join(datasets)}" for label, datasets in rows.items())
+                rows[cell.label].append(cell.dataset)
+        return "; ".join(f"{label} on {_phrase(datasets)}" for label, datasets in rows.items())
 
 
 def render(outcomes: Sequence[Outcome], style: str) -> str:
@@ -105,3 +107,7 @@ def render(outcomes: Sequence[Outcome], style: str) -> str:
     if style == "csv":
         return to_csv(row for outcome in outcomes for row in outcome.rows())
     return "\n\n".join(table.render(style) for outcome in outcomes for table in outcome.tables())
+
+
+def _phrase(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pubench.report.figures import method_style, save_figure, styled_figure
+from pubench.report.layout import heading
+from pubench.report.table import Entry, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,6 +61,12 @@ class Chart:
             self._draw(figure, datasets)
             return save_figure(figure, self.points, stem)
 
+    def table(self) -> Table:
+        """The points, for reading."""
+        names = [name for name in self.points[0] if name != "method"]
+        rows = [[Entry(_text(point[name])) for name in names] for point in self.points]
+        return Table(self.caption, [("", heading(name)) for name in names], rows)
+
     def _draw(self, figure: Figure, datasets: list[str]) -> None:
         grid = figure.subplots(len(self.panels), len(datasets), squeeze=False)
         styles = _line_styles(self.points)
@@ -76,6 +84,10 @@ class Chart:
         figure.suptitle(textwrap.fill(self.caption, int(CHARACTERS_AN_INCH * width)), size="medium")
         columns = int(width / 1.3)
         figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=columns)
+
+
+def _text(value: Any) -> str:
+    return f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
 def _line_styles(points: Sequence[Point]) -> dict[str, dict[str, Any]]:

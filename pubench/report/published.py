@@ -40,7 +40,7 @@ class Published:
         return {}
 
     def of(self, cell: Cell) -> dict[str, Any] | None:
-        """The paper's `status` and `metrics` for a cell, shaped as in the cell's summary."""
+        """The paper's `status` and `metrics` for a cell of the experiment that has these values."""
         if not (row := self.find(method=cell.method, dataset=cell.dataset, **cell.setting)):
             return None
         metrics = {

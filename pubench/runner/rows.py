@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pubench.errors import UsageError, unknown
@@ -58,6 +59,7 @@ def find_rows(
     return task, list(rows.values())
 
 
+@lru_cache(maxsize=256)  # an entry lasts for one command, which may plan its method many times
 def code_version(entry: Entry, task: str) -> str:
     """Changes with the source of the method, and with that of the task that scores it."""
     return fingerprint(entry.value)[:20] + fingerprint(TASKS[task])[:12]
