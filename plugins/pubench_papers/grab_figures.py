@@ -54,7 +54,11 @@ def figure2(scope: Scope) -> Design:
             panel("f1", y_label="F1 (%)", scale=100),
             panel("prior", y_label="Estimated prior", reference="true_prior"),
         ]
-        return Chart("Each seed's rounds. GRAB returns the one of lowest loss.", points, panels)
+        caption = (
+            "A line for each seed. GRAB returns the round of lowest loss. The true prior counts "
+            "only the unlabeled nodes whose class is known."
+        )
+        return Chart(caption, points, panels)
 
     return Design(scope.plan(paper_params, split_seed=SPLIT_SEED), chart=chart)
 

@@ -68,7 +68,9 @@ class Chart:
         return Table(self.caption, [("", heading(name)) for name in names], rows)
 
     def _draw(self, figure: Figure, datasets: list[str]) -> None:
-        grid = figure.subplots(len(self.panels), len(datasets), squeeze=False)
+        one_measure = len({panel.y for panel in self.panels}) == 1
+        shape = len(self.panels), len(datasets)
+        grid = figure.subplots(*shape, squeeze=False, sharey="col" if one_measure else False)
         styles = _line_styles(self.points)
         legend: dict[str, Any] = {}
         for panel, row in zip(self.panels, grid, strict=True):

@@ -101,7 +101,6 @@ costly,other,oom,,
 def paper(tmp_path, monkeypatch):
     """A third paper as a plugin file, in an empty working folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("PUBENCH_RESULTS", raising=False)
     (tmp_path / "table.csv").write_text(PUBLISHED)
     (tmp_path / "third.py").write_text(PAPER)
     return tmp_path / "third.py"

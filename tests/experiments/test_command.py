@@ -29,7 +29,7 @@ def test_the_table_is_printed_and_written_in_every_format(reproduce):
     assert re.search(r"The Cut ours 100.0 ± 0.0 .* no data", text)
     assert "published 90.0 ± 1.0 70.0 ± 2.0\n difference +10.0\n" in text.replace(" \n", "\n")
     assert "published OOM OOM" in text
-    assert "(costly: 1)" in text
+    assert "3 seeds (1 for costly)" in text
     assert "name it: costly on other." in text
     assert "+10.0" in Path("out/third-table.md").read_text()
     assert r"90.0 $\pm$ 1.0" in Path("out/third-table.tex").read_text()
@@ -71,3 +71,15 @@ def test_the_python_twin_takes_a_graph(paper):
         ["third-table", "cut", "mine", 1.0]
     ]
     assert not Path("figures").exists()
+
+
+def test_the_manuals_example_is_planned(paper):
+    manual = (Path(__file__).parents[2] / "docs/experiments.md").read_text("utf-8")
+    blocks = dict(re.findall(r"```(python|csv)\n(.*?)```", manual, re.DOTALL))
+    Path("paper.py").write_text(blocks["python"])
+    Path("table1.csv").write_text(blocks["csv"])
+    frame = pubench.reproduce("ours-table1", plugins=["paper.py"], dry_run=True)
+    assert frame[["method", "label_rate", "published_f1"]].values.tolist() == [
+        ["ce", 0.2, 0.1],
+        ["nre", 0.2, 0.9],
+    ]

@@ -12,12 +12,9 @@ from pubench_papers.grab_scaling import induced_subgraphs
 QUICK = "grab[epochs=8,lr=0.05,max_rounds=2]"
 
 
-@pytest.fixture(scope="module")
-def graph():
-    rng = np.random.RandomState(0)
-    y = (np.arange(150) < 60).astype(int)
-    edges = np.nonzero(rng.rand(150, 150) < np.where(y[:, None] == y, 0.05, 0.005))
-    return pubench.Graph(rng.randn(150, 4) + y[:, None], np.stack(edges), y)
+@pytest.fixture
+def graph(communities):
+    return communities
 
 
 @pytest.fixture
@@ -131,7 +128,7 @@ def test_figure1_shows_each_cells_f1(graph, tmp_path):
 def test_figure2_rings_the_round_that_was_scored(graph, tmp_path):
     cells, points = figure_data("grab-fig2", graph, tmp_path)
     assert [float(p["f1"]) for p in points if p["lowest_loss"] == "True"] == cells.f1_values[0]
-    assert {float(point["true_prior"]) for point in points} == {30 / 120}
+    assert {float(point["true_prior"]) for point in points} == {33 / (151 - 33)}
 
 
 def test_figure3_times_a_run_and_a_round(graph, tmp_path):
