@@ -13,10 +13,10 @@ from pubench.leaderboard.extending import extend, new_board
 from pubench.leaderboard.page import render_page, shown_metrics
 from pubench.leaderboard.planning import Names, Planner, Selection, plan_boards
 from pubench.leaderboard.stored import Results, StoredCell, key_of, read_results
+from pubench.report.layout import reading_order
 from pubench.results.cell import Cell
 from pubench.runner.execute import execute
 from pubench.runner.options import Options
-from pubench.tasks import TASKS
 
 log = logging.getLogger("pubench")
 DEFAULT_FOLDER, DEFAULT_NAME = "leaderboards", "leaderboard"
@@ -70,16 +70,7 @@ def merge(stored: list[StoredCell], computed: list[Cell]) -> list[StoredCell]:
             not old or worth.index(cell.status) >= worth.index(old.status)
         ):
             cells[key_of(cell)] = StoredCell.of(cell)
-    return sorted(cells.values(), key=_place)
-
-
-def _place(cell: StoredCell) -> tuple[Any, ...]:
-    """An order that no history of updates affects: the default setting first, then high values."""
-    task = TASKS[cell.task]
-    changed = task(**cell.setting).changed_params
-    shared = [(k, v) for k, v in changed.items() if k not in task.per_dataset]
-    values = [(k, -v, "") if isinstance(v, int | float) else (k, 0, str(v)) for k, v in shared]
-    return cell.task, len(values), values, cell.dataset.casefold(), cell.label.casefold()
+    return sorted(cells.values(), key=lambda cell: reading_order(cell.to_cell()))
 
 
 def _boards(folder: Path, names: Names, selection: Selection) -> list[Board]:

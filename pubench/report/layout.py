@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,14 @@ def by_setting(cells: Iterable[Cell]) -> list[list[Cell]]:
         shared = {k: v for k, v in cell.setting.items() if k not in TASKS[cell.task].per_dataset}
         groups[cell.task, repr(shared)].append(cell)
     return list(groups.values())
+
+
+def reading_order(cell: Cell) -> tuple[Any, ...]:
+    """A sort key: the default setting first, then high values before low ones, then by name."""
+    task = cell.protocol
+    shared = [(k, v) for k, v in task.changed_params.items() if k not in task.per_dataset]
+    values = [(k, -v, "") if isinstance(v, int | float) else (k, 0, str(v)) for k, v in shared]
+    return cell.task, len(values), values, cell.dataset.casefold(), cell.label.casefold()
 
 
 def score_table(cells: Sequence[Cell], metrics: Sequence[str] | None = None) -> Table:

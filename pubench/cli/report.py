@@ -1,0 +1,19 @@
+"""`pubench report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from pubench.cli import common
+
+
+def report(
+    out: Annotated[Path, Option(metavar="FILE", help="The file to write.")] = Path("report.html"),
+    results: common.Results = None,
+    plugins: common.Plugins = None,
+) -> None:
+    """Write the stored results as one HTML file that works offline."""
+    from pubench.html_report import write_report
+
+    common.log.info(f"Wrote {write_report(out, results=results, plugins=plugins or ())}.")
