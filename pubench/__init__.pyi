@@ -17,6 +17,7 @@ from .experiments.experiment import Design as Design
 from .experiments.experiment import experiment as experiment
 from .experiments.scope import Scope as Scope
 from .hookspecs import hookimpl as hookimpl
+from .html_report import write_report as write_report
 from .leaderboard.api import LeaderboardError as LeaderboardError
 from .leaderboard.api import check_leaderboard as check_leaderboard
 from .leaderboard.api import update_leaderboard as update_leaderboard

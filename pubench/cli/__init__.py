@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pubench.cli import catalog, check, leaderboard, new, rank, reproduce, run
+from pubench.cli import catalog, check, leaderboard, new, rank, report, reproduce, run
 from pubench.errors import UsageError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.command("run")(run.run)
 app.command("reproduce")(reproduce.reproduce)
 app.command("rank")(rank.rank)
 app.add_typer(leaderboard.app, name="leaderboard")
+app.command("report")(report.report)
 app.command("list")(catalog.list_)
 app.command("fetch")(catalog.fetch)
 app.command("new")(new.new)

@@ -77,7 +77,7 @@ def _dataset(planner: Planner, spec: Spec) -> tuple[str, str]:
     options = {key: "|".join(values) for key, values in spec.grid.items()}
     options |= {"label": spec.label} if spec.label else {}
     name = format_spec(path.resolve().name, options)
-    if name in files and planner.location(name).resolve() == path.resolve():
+    if name in files and planner.location(name) == path.resolve():
         return name, ""
     if name in files or planner.registry.datasets.named(path.resolve().name):
         raise UsageError(

@@ -99,7 +99,8 @@ class Planner:
 
     def location(self, name: str) -> Path:
         files = self.board.definition.files[name]
-        return (data_folder() if files.relative_to == "data" else self.board.folder) / files.path
+        root = data_folder() if files.relative_to == "data" else self.board.folder
+        return (root / files.path).resolve()  # ".." must work before a new board's folder exists
 
     def _may_have_row(self, selection: Selection, spec: Spec) -> bool:
         names = {self._method_key(spec.name), name_key(spec.label or spec.name)}

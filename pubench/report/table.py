@@ -1,6 +1,7 @@
 """A table of text, and its rendering. Whatever an entry holds stays text in every format."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -22,7 +23,14 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "±": r"$\pm$",
     "−": "$-$",
     "†": r"$\dagger$",
+    "`": r"\textasciigrave{}",
 }
+_GREEK = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho "
+    "varsigma sigma tau upsilon varphi chi psi omega"
+)
+_LATEX |= {chr(ord("α") + at): f"$\\{name}$" for at, name in enumerate(_GREEK.split())}
+_PDFLATEX_LETTER = re.compile("[ -~ßæÆøØœŒłŁ]|[A-Za-z][\u0300-\u0303\u0308\u030a\u030c\u0327]")
 _MARKS = {
     "table": {"": "{}  ", "best": "{} *", "tied": "{} ~"},
     "markdown": {"": "{}", "best": "**{}**", "tied": "*{}*"},
@@ -65,11 +73,20 @@ def escape_markdown(text: str) -> str:
 
 
 def escape_latex(text: str) -> str:
-    return "".join(_LATEX.get(char, char) for char in _one_line(text))
+    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text))))
+    return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would become a dash
+
+
+def _latex_character(char: str) -> str:
+    is_latin = char < "ƀ" and _PDFLATEX_LETTER.fullmatch(unicodedata.normalize("NFD", char))
+    if is_latin or char in _LATEX:
+        return _LATEX.get(char, char)
+    # pdfLaTeX stops at a character that its fonts lack. XeLaTeX and LuaLaTeX do not.
+    return rf"\ifdefined\Umathcode {char}\else (U+{ord(char):04X})\fi{{}}"
 
 
 def _one_line(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f]+", " ", text)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
 
 
 def _grid(
@@ -96,7 +113,9 @@ def _plain(table: Table) -> str:
         for column in table.columns
     ]
     grid = _grid(table, "table", _one_line, headers, "simple")
-    return "\n".join([table.caption, "", grid, *_footnotes(table, "table")])
+    return "\n".join(
+        [_one_line(table.caption), "", grid, *map(_one_line, _footnotes(table, "table"))]
+    )
 
 
 def _markdown(table: Table) -> str:

@@ -40,8 +40,7 @@ def compare(cells: Sequence[Cell], reference: Cell, metric: str) -> list[Compari
 
 def leaders(cells: Sequence[Cell], metric: str) -> tuple[list[Cell], list[Cell]]:
     """The cells with the best mean, and the others that are not significantly worse."""
-    sign = -1 if metric in LOWER_IS_BETTER else 1
-    means = [(sign * np.mean(values), cell) for cell in cells if (values := cell.values(metric))]
+    means = [(_merit(cell, metric), cell) for cell in cells if cell.values(metric)]
     if len(means) < 2:
         return [], []
     top = max(mean for mean, _ in means)
@@ -56,11 +55,10 @@ def mean_ranks(cells: Sequence[Cell], metric: str) -> dict[str, float]:
     A rank is 1 plus the number of rows ahead, so each pair of rows is compared on the datasets
     that both ran. A cell that is missing then neither helps nor harms anyone.
     """
-    sign = -1 if metric in LOWER_IS_BETTER else 1
     rows: dict[str, dict[str, float]] = {}
     for cell in cells:
-        if values := cell.values(metric):
-            rows.setdefault(cell.label, {})[cell.dataset] = sign * round(fmean(values), 12)
+        if cell.values(metric):
+            rows.setdefault(cell.label, {})[cell.dataset] = _merit(cell, metric)
 
     def share_lost(ours: dict[str, float], theirs: dict[str, float]) -> float:
         signs = [np.sign(theirs[dataset] - ours[dataset]) for dataset in ours if dataset in theirs]
@@ -77,6 +75,11 @@ def holm(p_values: Sequence[float]) -> list[float]:
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
     return adjusted.clip(max=1).tolist()
+
+
+def _merit(cell: Cell, metric: str) -> float:
+    """The mean, signed so that more is better, and rounded so that equal means tie."""
+    return (-1 if metric in LOWER_IS_BETTER else 1) * round(fmean(cell.values(metric)), 12)
 
 
 def _t_test(differences: np.ndarray) -> Comparison:

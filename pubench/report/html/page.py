@@ -109,7 +109,8 @@ def _datasets(cells: Sequence[Cell]) -> Table:
 
 def _parameters(cells: Sequence[Cell]) -> Table:
     rows = {
-        (c.label, c.task, c.records[0].run.code[:12], format_spec("", c.params)[1:-1]) for c in cells
+        (c.label, c.task, c.records[0].run.code[:12], format_spec("", c.params)[1:-1])
+        for c in cells
     }
     spaced = [(*row, params.replace(",", ", ")) for *row, params in sorted(rows)]
     return _listing("Methods", ["Method", "Task", "Hash of the source", "Parameters"], spaced)

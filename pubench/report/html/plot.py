@@ -12,7 +12,7 @@ from pubench.report.figures import method_style
 
 WIDTH, HEIGHT, MARKER = 340, 230, 8  # pixels
 LEFT, RIGHT, TOP, BOTTOM = 48, 14, 8, 38
-ROW, ROW_LEFT, ROW_CHARACTERS = 19, 112, 17
+ROW, ROW_LEFT, ROW_CHARACTERS = 19, 112, 14
 DASHES = ("none", "6 3", "2 3", "8 3 2 3")
 
 

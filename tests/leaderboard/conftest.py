@@ -1,0 +1,68 @@
+import json
+
+import pytest
+
+from pubench.leaderboard.definition import find_boards
+from pubench.leaderboard.page import render_page
+from pubench.leaderboard.stored import Metric, read_results
+from pubench.runner.devices import Seat
+from pubench.runner.worker import run_job
+
+# What it does depends on the environment, which no cache key sees.
+NEAREST = """
+power: float = 1.0
+
+def fit(self, problem):
+    if os.environ.get("FAIL_SEED") == str(problem.seed):
+        raise MemoryError() if os.environ.get("OOM") else ValueError("broken on purpose")
+    return pubench.Prediction(pubench.memoize(closeness, problem.graph) ** self.power)
+"""
+CLOSENESS = """
+import os
+
+def closeness(graph):
+    distance = np.linalg.norm(graph.x - graph.x[int(os.environ.get("CENTRE", 3))], axis=1)
+    return 1 - distance / distance.max()
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_process(monkeypatch, tmp_path):
+    """Spares each call the start of a worker, and lets a test patch a method."""
+
+    def run_here(jobs, devices, slots, timeout, report):
+        for job in jobs:
+            report(run_job(job, Seat("cpu", 1)))
+
+    monkeypatch.setattr("pubench.runner.local.run_in_slots", run_here)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def mine(method_file):
+    return method_file(NEAREST, imports=CLOSENESS)
+
+
+@pytest.fixture
+def stored():
+    def read(folder, name="leaderboard"):
+        cells = json.loads((folder / f"{name}.json").read_text())["cells"]
+        return {(cell["label"], cell["dataset"]): cell for cell in cells}
+
+    return read
+
+
+@pytest.fixture
+def forge():
+    """Shifts a cell's values, and rewrites the mean and the page to match."""
+
+    def shift(folder, label, metric, shifts, name=None):
+        (board,) = find_boards(folder, name)
+        results = read_results(board)
+        cell = next(cell for cell in results.cells if cell.label == label)
+        values = cell.metrics[metric].values
+        cell.metrics[metric] = Metric.of([v + s for v, s in zip(values, shifts, strict=True)])
+        board.file("json").write_text(results.to_json())
+        board.file("md").write_text(render_page(board, results))
+
+    return shift
