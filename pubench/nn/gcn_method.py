@@ -78,9 +78,8 @@ class GCNMethod(Method):
         return [predictions[i] for i in range(len(problems))]
 
     def _train(self, inputs: nn.GraphInputs, batch: nn.Batch, number: int) -> list[Round]:
-        streams = [np.random.SeedSequence([problem.seed, number]) for problem in batch.problems]
         fit = nn.fit(
-            self.model(inputs, [int(stream.generate_state(1)[0]) for stream in streams]),
+            self.model(inputs, [_round_seed(problem.seed, number) for problem in batch.problems]),
             lambda logits: self.loss(logits, batch),
             epochs=self.epochs,
             lr=self.lr,
@@ -93,6 +92,11 @@ class GCNMethod(Method):
             Round(logits.double().sigmoid().numpy(force=True), float(loss))
             for logits, loss in zip(fit.output, fit.loss, strict=True)
         ]
+
+
+def _round_seed(seed: int, number: int) -> int:
+    """The first network is the one that a script gets after `torch.manual_seed(seed)`."""
+    return int(np.random.SeedSequence([seed, number]).generate_state(1)[0]) if number else seed
 
 
 def _advance(
