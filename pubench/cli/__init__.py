@@ -36,3 +36,7 @@ def main() -> None:
     except UsageError as error:
         log.error(f"Error: {error}")
         sys.exit(2)
+    except SystemExit as end:
+        if end.code == 130:  # Typer's answer to Ctrl-C
+            log.error("Interrupted. Finished runs are kept: the same command carries on from here.")
+        raise

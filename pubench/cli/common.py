@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -37,6 +39,9 @@ Jobs = Annotated[
     int | None, Option(metavar="N", help="Runs in parallel. Default: one a GPU, or one a core.")
 ]
 Timeout = Annotated[float | None, Option(metavar="S", help="Seconds that a run may take.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on Dask: a scheduler's address or file.")
+]
 Shard = Annotated[str | None, Option(metavar="I/N", help="Do only part I of N, counting from 0.")]
 Results = Annotated[
     Path | None,
@@ -47,6 +52,11 @@ DryRun = Annotated[bool, Option("--dry-run", help="Say how many runs remain, and
 Debug = Annotated[
     bool, Option("--debug", help="Run uncached in this process, and raise a method's errors.")
 ]
+
+
+def plugins_kept_off_stdout() -> AbstractContextManager[object]:
+    """Plugins are imported and checked in this process too, and may print as they please."""
+    return redirect_stdout(sys.stderr)
 
 
 def finish(cells: Sequence[Cell]) -> None:

@@ -29,6 +29,7 @@ def update(
     device: common.Device = "auto",
     jobs: common.Jobs = None,
     timeout: common.Timeout = None,
+    scheduler: common.Scheduler = None,
     results: common.Results = None,
     force: common.Force = False,
     dry_run: common.DryRun = False,
@@ -51,12 +52,14 @@ def check(
     device: common.Device = "auto",
     jobs: common.Jobs = None,
     timeout: common.Timeout = None,
+    scheduler: common.Scheduler = None,
     plugins: common.Plugins = None,
 ) -> None:
     """Recompute boards, never from stored runs, and fail if a number moved."""
     request: dict[str, Any] = {k: v for k, v in locals().items() if v is not None}
     from pubench.leaderboard import checking
 
-    verdict = checking.check(**request)
+    with common.plugins_kept_off_stdout():
+        verdict = checking.check(**request)
     print(verdict.render())
     raise typer.Exit(0 if verdict.passed else 1)

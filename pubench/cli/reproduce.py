@@ -29,6 +29,7 @@ def reproduce(
     device: common.Device = "auto",
     jobs: common.Jobs = None,
     timeout: common.Timeout = None,
+    scheduler: common.Scheduler = None,
     shard: common.Shard = None,
     results: common.Results = None,
     force: common.Force = False,
@@ -42,7 +43,8 @@ def reproduce(
     from pubench.experiments.api import run_experiments
     from pubench.experiments.outcome import render
 
-    outcomes = run_experiments(**request)
+    with common.plugins_kept_off_stdout():
+        outcomes = run_experiments(**request)
     if not (dry_run or shard):
         print(render(outcomes, style))
     cells = [cell for outcome in outcomes for cell in outcome.cells]

@@ -59,6 +59,7 @@ def run(
     device: common.Device = "auto",
     jobs: common.Jobs = None,
     timeout: common.Timeout = None,
+    scheduler: common.Scheduler = None,
     shard: common.Shard = None,
     results: common.Results = None,
     force: common.Force = False,
@@ -75,7 +76,8 @@ def run(
 
     if seed is not None:
         request["seeds"] = [seed]
-    done = benchmark(**request)
+    with common.plugins_kept_off_stdout():
+        done = benchmark(**request)
     if not (dry_run or shard):
         print(done.render(style))
     common.finish(done.cells)

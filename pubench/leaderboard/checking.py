@@ -29,6 +29,7 @@ def check(
     device: str = "auto",
     jobs: int | None = None,
     timeout: float | None = None,
+    scheduler: str | None = None,
 ) -> Verdict:
     """What recomputing the selected cells shows. `seeds` keeps only the first of each cell's."""
     if seeds is not None and seeds < 1:
@@ -57,7 +58,7 @@ def check(
                 first_seeds = replace(planned[key], seeds=planned[key].seeds[:seeds])
                 pairs.append((planner.board, stored[key], first_seeds))
     with TemporaryDirectory(prefix="pubench-") as empty:
-        options = Options.configure("check", how | {"results": empty})
+        options = Options.configure("check", how | {"scheduler": scheduler, "results": empty})
         cells = execute([cell for _, _, cell in pairs], options) if pairs else []
     findings += [compare(each, old, new) for (each, old, _), new in zip(pairs, cells, strict=True)]
     return Verdict(findings)

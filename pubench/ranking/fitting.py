@@ -11,7 +11,7 @@ from pubench.errors import UsageError
 from pubench.method import Method, Prediction
 from pubench.ranking import held_out
 from pubench.registry import Registry
-from pubench.runner.worker import seed_globals
+from pubench.runner.seeding import seeded
 from pubench.specs import expand, format_spec, parse_specs
 from pubench.tasks.base import InvalidPrediction
 from pubench.tasks.pu import PUProblem, checked_outputs
@@ -62,10 +62,9 @@ class Fitter:
 
     def _fit(self, candidate: Candidate, folds: Sequence[np.ndarray]) -> list[Prediction]:
         problems = [self._problem(candidate.method, hidden) for hidden in folds]
-        if candidate.label != DEFAULT_METHOD:  # which draws from no global, so torch is spared
-            seed_globals(self.seed)
         try:
-            predictions = list(candidate.method.fit_many(problems))
+            with seeded(self.seed):
+                predictions = list(candidate.method.fit_many(problems))
             if [type(each) for each in predictions] != [Prediction] * len(problems):
                 raise InvalidPrediction("fit must return one pubench.Prediction for each problem")
             for prediction in predictions:

@@ -2,16 +2,18 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from importlib.metadata import distribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Protocol
 
 from pubench.results.cell import Cell
 from pubench.results.record import Record, Run
 from pubench.results.store import Store
-from pubench.runner.devices import default_jobs, resolve_devices
-from pubench.runner.jobs import Job, divide
+from pubench.runner.jobs import Job, Outcome, Report, combine
+from pubench.runner.local import Local
 from pubench.runner.options import Options
 from pubench.runner.plan import PlannedCell
 from pubench.runner.tuning import choose
@@ -20,14 +22,26 @@ from pubench.specs import format_spec
 log = logging.getLogger("pubench")
 
 
+class Backend(Protocol):
+    """Where jobs run: this machine, or a cluster."""
+
+    devices: list[str]
+
+    def run(self, groups: list[Job], report: Report) -> None:
+        """Do every run, and report each as it finishes."""
+
+
 def execute(cells: Sequence[PlannedCell], options: Options) -> list[Cell]:
     """The planned cells with their results, in the same order."""
-    devices = resolve_devices(options.device)
-    device_type = devices[0].partition(":")[0]
-    with TemporaryDirectory(prefix="pubench-") as scratch:
-        store = Store(scratch if options.debug else options.results)
-        memo_folder = Path(scratch) if options.force else store.folder / "memo"
-        wanted = dict(_single_runs(cells, device_type, store, memo_folder))
+    with ExitStack() as stack:
+        backend = stack.enter_context(_backend(options))
+        device_type = backend.devices[0].partition(":")[0]
+        store = Store(options.results)
+        memo_folder = store.folder / "memo"
+        if options.debug or options.force:
+            memo_folder = Path(stack.enter_context(TemporaryDirectory(prefix="pubench-")))
+            store = Store(memo_folder) if options.debug else store
+        wanted = dict(_single_runs(cells, device_type, memo_folder))
         keys = list(wanted)
         if options.shard:
             keys = sorted(keys)[options.shard[0] :: options.shard[1]]
@@ -38,45 +52,40 @@ def execute(cells: Sequence[PlannedCell], options: Options) -> list[Cell]:
         log.info(f"{len(keys)} runs: {len(done)} stored, {len(missing)} remaining.")
         if missing and not options.dry_run:
             store.require_writable()
-            _run([job for key, job in wanted.items() if key in missing], devices, options, done)
+            with _progress(len(missing), hidden=options.debug) as advance:
+
+                def report(outcomes: list[Outcome]) -> None:
+                    done.update((each.record.run.key, store.put(*each)) for each in outcomes)
+                    advance(outcomes[0].record.run, len(outcomes))
+
+                backend.run(combine(job for key, job in wanted.items() if key in missing), report)
         return [_gather(cell, device_type, done, store, options) for cell in cells]
 
 
+def _backend(options: Options) -> AbstractContextManager[Backend]:
+    if options.scheduler is None or options.debug:
+        return nullcontext(Local(options))
+    from pubench.runner.cluster import connect
+
+    return connect(options.scheduler, options)
+
+
 def _single_runs(
-    cells: Sequence[PlannedCell], device_type: str, store: Store, memo_folder: Path
+    cells: Sequence[PlannedCell], device_type: str, memo_folder: Path
 ) -> Iterator[tuple[str, Job]]:
     """A job of one run for each fit that the cells need, by key. Cells may share one."""
+    built_ins = distribution("pubench").entry_points.select(group="pubench").names
     for cell in cells:
         for method in [] if cell.missing_data else cell.row.candidates:
             entry, graph = cell.row.entry, cell.source.graph
-            label = format_spec(entry.name, method.changed_params)
-            job = Job([], label, graph, entry.file, method.fits_many(), store, memo_folder)
+            label, built_in = (
+                format_spec(entry.name, method.changed_params),
+                entry.plugin in built_ins,
+            )
+            job = Job([], label, graph, entry.file, method.fits_many(), built_in, memo_folder)
             for seed in cell.seeds:
                 run = cell.run(seed, device_type, method)
                 yield run.key, replace(job, runs=[run])
-
-
-def _run(singles: list[Job], devices: list[str], options: Options, done: dict[str, Record]) -> None:
-    from pubench.runner.local import run_in_process, run_in_slots  # a cached command needs neither
-
-    groups: dict[tuple[str, ...], Job] = {}
-    for job in singles:
-        run = job.runs[0]
-        group = groups.setdefault((run.task, job.label, run.data), replace(job, runs=[]))
-        group.runs.append(run)
-    largest = max(job.graph.features.size + job.graph.num_edges for job in groups.values())
-    slots = 1 if options.debug else options.jobs or default_jobs(devices, largest)
-    jobs = divide(groups.values(), slots)
-    with _progress(len(singles), hidden=options.debug) as advance:
-
-        def report(records: list[Record]) -> None:
-            done.update((record.run.key, record) for record in records)
-            advance(records[0].run, len(records))
-
-        if options.debug:
-            run_in_process(jobs, devices[0], report)
-        else:
-            run_in_slots(jobs, devices, slots, options.timeout, report)
 
 
 @contextmanager
@@ -106,11 +115,13 @@ def _gather(
     records = []
     for seed in [] if cell.missing_data else cell.seeds:
         keys = [cell.run(seed, device_type, method).key for method in cell.row.candidates]
-        if not all(key in done for key in keys):
+        found = [done[key] for key in keys if key in done]
+        # A shard may hold only some of the candidates, and must still own up to a failed one.
+        if len(found) < len(keys) and all(record.status == "ok" for record in found):
             continue
-        record = done[keys[0]]
+        record = found[0]
         if cell.row.tuned:
-            record = choose(cell.run(seed, device_type), cell.row, [done[key] for key in keys])
+            record = choose(cell.run(seed, device_type), cell.row, found)
             if not options.dry_run and store.get(record.run) != record:
                 store.put(record)
         records.append(record)

@@ -1,53 +1,64 @@
 """Running jobs on this machine."""
 
 import sys
+import threading
 from collections import deque
-from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
+from copy import deepcopy
 
-from joblib import Parallel, cpu_count, delayed
-
-from pubench.results.record import Record
-from pubench.runner.devices import Seat, assign_seats
-from pubench.runner.jobs import Job
-from pubench.runner.slot import Slot
-from pubench.runner.worker import run_job
-
-Report = Callable[[list[Record]], None]
+from pubench.runner.devices import Seat, assign_seats, count_cores, default_jobs, resolve_devices
+from pubench.runner.jobs import Job, Report, divide
+from pubench.runner.options import Options
 
 
-def run_in_slots(
-    jobs: list[Job], devices: list[str], slots: int, timeout: float | None, report: Report
+class Local:
+    def __init__(self, options: Options) -> None:
+        self.options, self.devices = options, resolve_devices(options.device)
+
+    def run(self, groups: list[Job], report: Report) -> None:
+        if self.options.debug:
+            return _run_in_process(divide(groups, 1), Seat(self.devices[0], count_cores()), report)
+        largest = max(job.graph.features.size + job.graph.num_edges for job in groups)
+        slots = self.options.jobs or default_jobs(self.devices, largest)
+        jobs = divide(groups, slots)
+        seats = assign_seats(self.devices, min(slots, len(jobs)), count_cores())
+        _run_in_slots(jobs, seats, self.options.timeout, report)
+
+
+def _run_in_slots(
+    jobs: list[Job], seats: list[Seat], timeout: float | None, report: Report
 ) -> None:
     """Feed the jobs to supervised workers, each from a joblib thread of its own."""
-    queue = deque(jobs)
-    seats = assign_seats(devices, min(slots, len(jobs)), cpu_count())
-    workers = [Slot(seat, timeout) for seat in seats]
+    from joblib import Parallel, delayed  # a cached command needs none of this
+
+    from pubench.runner.slot import Slot, SlotClosed
+
+    slots = [Slot(seat, timeout) for seat in seats]
+    queue: deque[Job | None] = deque([*jobs, *[None] * len(slots)])
+    reporting = threading.Lock()
 
     def feed(slot: Slot) -> None:
-        try:
-            while job := _next(queue):
-                report(slot.run(job))
-        finally:
-            slot.close()
+        with suppress(SlotClosed):
+            while job := queue.popleft():
+                for outcomes in slot.run(job):
+                    with reporting:
+                        report(outcomes)
+        slot.close()
 
     try:
-        Parallel(len(workers), backend="threading")(delayed(feed)(slot) for slot in workers)
+        # With one thread joblib would use the main one, where Ctrl-C can cut any step in half.
+        Parallel(max(2, len(slots)), backend="threading", batch_size=1)(map(delayed(feed), slots))
     finally:
-        queue.clear()
-        for slot in workers:
+        for slot in slots:
             slot.close()
+        with reporting:  # let results that are being written reach the disk
+            pass
 
 
-def run_in_process(jobs: list[Job], device: str, report: Report) -> None:
+def _run_in_process(jobs: list[Job], seat: Seat, report: Report) -> None:
     """For debugging: no worker, and errors are raised."""
+    from pubench.runner.worker import run_job
+
     with redirect_stdout(sys.stderr):
         for job in jobs:
-            report(run_job(job, Seat(device, cpu_count()), debug=True))
-
-
-def _next(queue: deque[Job]) -> Job | None:
-    try:
-        return queue.popleft()
-    except IndexError:
-        return None
+            report(run_job(deepcopy(job), seat))  # a copy of the graph, as a worker would get

@@ -13,6 +13,8 @@ class Options(Configurable):
     """Runs in parallel. By default one a GPU, or one a core as far as memory allows."""
     timeout: float | None = Field(None, gt=0, le=1e6)
     """Seconds that a run may take."""
+    scheduler: str | None = Field(None, min_length=1)
+    """A Dask scheduler's address, or its scheduler file."""
     shard: tuple[int, int] | None = None
     """(I, N): do only the I-th of N parts of the plan, counting from 0."""
     results: Path | None = None
@@ -32,6 +34,9 @@ class Options(Configurable):
             if isinstance(shard, tuple | list)
             else str(shard).split("/")
         )
-        if len(parts) != 2 or not all(map(str.isdecimal, parts)) or int(parts[0]) >= int(parts[1]):
+        if len(parts) != 2 or not all(map(str.isdecimal, parts)) or int(parts[1]) == 0:
             raise ValueError("it should be I/N, with I from 0 to N − 1")
-        return tuple(parts)
+        index, count = map(int, parts)
+        if index >= count:
+            raise ValueError(f"shards count from 0, so use 0/{count} to {count - 1}/{count}")
+        return index, count

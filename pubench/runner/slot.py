@@ -4,115 +4,115 @@
 so a crash or a timeout costs only the job in hand, and the next job gets a new worker.
 """
 
-import ctypes
-import os
 import re
-import signal
-import sys
 import threading
 import time
-from concurrent.futures import BrokenExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from joblib.externals.loky import ProcessPoolExecutor
-
-from pubench.results.record import Record
+from pubench.files import WriteError
 from pubench.runner.devices import Seat
-from pubench.runner.jobs import Job
-from pubench.runner.worker import retry_in_halves, run_job
+from pubench.runner.failure import Failure
+from pubench.runner.jobs import Job, Outcome
+from pubench.runner.process import start_process
+from pubench.runner.worker import attempt, warm_up
 
-PR_SET_PDEATHSIG = 1
-THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
-ENVIRONMENT = {
-    # Keep freed memory: faulting large temporaries in again takes up to half of a step.
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
-    # So that loky does not take that memory for a leak, and replace the worker.
-    "LOKY_MAX_MEMORY_LEAK_SIZE": str(1 << 40),
-}
+
+class SlotClosed(Exception):
+    """The slot was closed before its job was done."""
 
 
 class Slot:
-    """Call `run` from one thread, and keep it alive until `close`: the worker ends with it."""
+    """Use `run` from one thread at a time, and keep those threads alive until `close`."""
 
     def __init__(self, seat: Seat, timeout: float | None = None) -> None:
         self.seat, self.timeout = seat, timeout
-        self._executor: ProcessPoolExecutor | None = None
+        self._executor: Any = None
+        self._last: tuple[Job, bool] | None = None  # the worker's last job, and whether it failed
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, job: Job) -> list[Record]:
-        """The job's records, whatever becomes of the worker."""
-        oom_kills, start = _oom_kills(), time.perf_counter()
-        try:
-            future = self._ready().submit(run_job, job, self.seat)
-            return future.result(self.timeout and self.timeout * len(job.runs))
-        except TimeoutError:
-            self._stop_worker()
-            error = f"it ran past the limit of {self.timeout:g} s a run"
-            return job.fail("failed", error, self.seat, time.perf_counter() - start)
-        except BrokenExecutor as crash:
-            if self._closed:
-                raise
-            self._stop_worker()
-            codes = "".join(re.findall(r"exit codes of the workers are \{(.*)\}", str(crash)))
-        status, error = "failed", f"its process crashed: {codes or 'no exit code'}"
-        if "SIGKILL" in codes and _oom_kills() > oom_kills:
-            status, error = "oom", "the system ran out of memory and killed its process"
-        seconds = time.perf_counter() - start
-        return retry_in_halves(job, self.run) or job.fail(status, error, self.seat, seconds)
+    def run(self, job: Job) -> Iterator[list[Outcome]]:
+        """An outcome for each of the job's runs, as they finish, whatever becomes of the worker."""
+        start = time.perf_counter()
+        result = self._attempt(job)
+        if not isinstance(result, Failure):
+            yield result
+        elif len(job.runs) > 1 and len(parts := self._smaller(job, result)) > 1:
+            for part in parts:
+                yield from self.run(part)
+        else:
+            yield job.fail(result, self.seat, time.perf_counter() - start)
 
     def close(self) -> None:
         """End the worker at once. Any thread may call this."""
         self._closed = True
         self._stop_worker()
 
-    def _ready(self) -> ProcessPoolExecutor:
-        """An executor whose worker has started, so that start-up never counts against a timeout."""
+    def _smaller(self, job: Job, failure: Failure) -> list[Job]:
+        # Fewer seeds at once may fit in memory, and one bad seed should not fail the others.
+        # Each retry of a hung job costs the whole limit, so it is only told apart from other cells.
+        return job.by_cell() if failure.timed_out else job.split(2)
+
+    def _attempt(self, job: Job) -> list[Outcome] | Failure:
+        if self._last and not self._may_follow(job, *self._last):
+            self._stop_worker()
+        oom_kills = _oom_kills()
+        try:
+            self._warm_up(job)
+            future = self._submit(attempt, job, self.seat)
+            result = future.result(self.timeout and self.timeout * len(job.runs))
+        except WriteError:
+            raise
+        except Exception as error:
+            self._stop_worker()
+            if self._closed:
+                raise SlotClosed from None
+            return self._explain(error, _oom_kills() > oom_kills)
+        self._last = job, isinstance(result, Failure)
+        return result
+
+    def _may_follow(self, job: Job, last: Job, failed: bool) -> bool:
+        """Whether the worker is fit for the job. A plugin, or an error, can leave global state."""
+        new, old = job.runs[0], last.runs[0]
+        if failed:
+            return (new.code, new.params, new.data) == (old.code, old.params, old.data)
+        return last.built_in or new.code == old.code
+
+    def _warm_up(self, job: Job) -> None:
+        """Wait for a live worker, so that start-up never counts against a timeout."""
+        arguments = (job.runs[0], job.plugin_file, self.seat.device, self.timeout is not None)
+        try:
+            self._submit(warm_up, *arguments).result()
+        except BrokenExecutor:  # it died while idle, which is no fault of the job
+            self._stop_worker()
+            self._submit(warm_up, *arguments).result()
+
+    def _submit(self, function: Callable[..., Any], *arguments: object) -> Future:
         with self._lock:
             if self._closed:
-                raise BrokenExecutor("the slot is closed")
-            if self._executor is not None:
-                return self._executor
-            threads = {f"{name}_NUM_THREADS": str(self.seat.threads) for name in THREAD_VARIABLES}
-            executor = self._executor = ProcessPoolExecutor(
-                1, initializer=_start_worker, initargs=(os.getpid(),), env=ENVIRONMENT | threads
-            )
-            started = executor.submit(_warm_up, self.seat.device)
-        started.result()
-        return executor
+                raise SlotClosed
+            self._executor = self._executor or start_process(self.seat.threads)
+            return self._executor.submit(function, *arguments)
 
     def _stop_worker(self) -> None:
         with self._lock:
-            executor, self._executor = self._executor, None
+            executor, self._executor, self._last = self._executor, None, None
             if executor is not None:
                 executor.shutdown(kill_workers=True)
 
-
-def _start_worker(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    os.dup2(2, 1)  # what a plugin prints must not get into the results
-    sys.stdout = sys.stderr
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-        with suppress(OSError):  # when memory runs out, the kernel should pick us, not the parent
-            Path("/proc/self/oom_score_adj").write_text("1000")
-    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
-
-
-def _exit_with_parent(parent: int) -> None:
-    """For other systems, and for a parent that died before the signal was set."""
-    while os.getppid() == parent:
-        time.sleep(1)
-    os._exit(1)
-
-
-def _warm_up(device: str) -> None:
-    import torch
-
-    if device != "cpu":
-        torch.cuda.set_device(device)
+    def _explain(self, error: Exception, system_killed: bool) -> Failure:
+        if isinstance(error, TimeoutError):
+            return Failure(f"it ran past the limit of {self.timeout:g} s a run", timed_out=True)
+        if not isinstance(error, BrokenExecutor):
+            return Failure.of(error)
+        codes = "".join(re.findall(r"exit codes of the workers are \{(.*)\}", str(error)))
+        if "SIGKILL" in codes and system_killed:
+            return Failure("the system ran out of memory and killed its process", "oom")
+        return Failure(f"its process crashed: {codes or 'no exit code'}")
 
 
 def _oom_kills() -> int:

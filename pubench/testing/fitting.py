@@ -8,7 +8,7 @@ import numpy as np
 from pubench.data.graph import Graph, as_array
 from pubench.errors import UsageError
 from pubench.method import Method, Prediction, Problem
-from pubench.runner.worker import seed_globals
+from pubench.runner.seeding import seeded
 from pubench.tasks.base import InvalidPrediction, Split
 from pubench.testing.cases import ContractError, generate_graph, setting_for
 
@@ -31,8 +31,8 @@ def fit(method: Method, split: Split, problem: Problem | None = None) -> Predict
 def fit_alone(method: Method, split: Split) -> Prediction:
     """The valid prediction of the method's `fit`."""
     problem = split.problem()
-    seed_globals(problem.seed)
-    return _valid(method.fit(problem), split)
+    with seeded(problem.seed):
+        return _valid(method.fit(problem), split)
 
 
 def fit_together(method: Method, splits: Sequence[Split]) -> list[Prediction]:
@@ -62,8 +62,8 @@ def _fit_many(
         method.check(problems[0].graph)
     except UsageError as error:
         raise ContractError(f"it refuses the generated graph: {error}") from None
-    seed_globals(problems[0].seed)
-    predictions = list(method.fit_many(problems))
+    with seeded(problems[0].seed):
+        predictions = list(method.fit_many(problems))
     if len(predictions) != len(problems):
         raise ContractError(f"{len(predictions)} predictions came for {len(problems)} problems")
     return [_valid(*pair) for pair in zip(predictions, splits, strict=True)]

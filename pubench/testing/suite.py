@@ -15,7 +15,7 @@ from pubench.data.dataset import Dataset
 from pubench.errors import MissingData, UsageError, unknown
 from pubench.method import Method
 from pubench.registry import Catalog, Registry
-from pubench.runner.worker import explain
+from pubench.runner.failure import explain
 from pubench.specs import Spec, expand, format_spec, parse_specs
 from pubench.tasks import TASKS
 from pubench.testing.cases import ContractError

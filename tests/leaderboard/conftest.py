@@ -5,8 +5,7 @@ import pytest
 from pubench.leaderboard.definition import find_boards
 from pubench.leaderboard.page import render_page
 from pubench.leaderboard.stored import Metric, read_results
-from pubench.runner.devices import Seat
-from pubench.runner.worker import run_job
+from pubench.runner.worker import attempt
 
 # What it does depends on the environment, which no cache key sees.
 NEAREST = """
@@ -30,11 +29,11 @@ def closeness(graph):
 def in_process(monkeypatch, tmp_path):
     """Spares each call the start of a worker, and lets a test patch a method."""
 
-    def run_here(jobs, devices, slots, timeout, report):
-        for job in jobs:
-            report(run_job(job, Seat("cpu", 1)))
+    def attempt_here(slot, job):
+        return attempt(job, slot.seat)
 
-    monkeypatch.setattr("pubench.runner.local.run_in_slots", run_here)
+    monkeypatch.setattr("pubench.runner.slot.Slot._attempt", attempt_here)
+    monkeypatch.setattr("pubench.runner.local.default_jobs", lambda *_: 1)
     monkeypatch.chdir(tmp_path)
 
 
