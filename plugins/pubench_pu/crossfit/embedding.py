@@ -9,7 +9,7 @@ from pubench_pu.crossfit.walks import Walks
 
 VOCABULARY = 100  # fewer word-like columns than this are treated as a table
 TOPIC_PASSES, COMMUNITY_PASSES = 4, 6
-FOCUS = 0.1
+FOCUS = 0.1  # stresses the leading topics, which follow the classes best
 
 
 def word_columns(graph: Graph) -> np.ndarray:

@@ -1,5 +1,8 @@
 """The experts: cheap learners that turn `[nodes, folds]` targets into scores of that shape."""
 
+import copy
+from typing import Self
+
 import numpy as np
 
 from pubench import Graph, memoize
@@ -8,10 +11,9 @@ from pubench_pu.crossfit.algebra import gaussian_features, unit_rows
 from pubench_pu.crossfit.ridge import Ridge
 from pubench_pu.crossfit.walks import Walks
 
-KERNEL_CELLS = 100_000_000  # nodes × landmarks: bounds a kernel's memory at 400 MB
-COMMUNITY_CELLS = 200_000_000  # edges × dimensions: bounds the spectral embedding's time
+KERNEL_CELLS = 20_000_000  # nodes × landmarks: bounds a kernel's time and memory
+COMMUNITY_CELLS = 30_000_000  # edges × dimensions: bounds the spectral embedding's time
 TREE_TOPICS = 16
-SH = [1.5, 3, 1, 1, 1]
 
 
 class Experts:
@@ -27,9 +29,10 @@ class Experts:
         trees: int,
     ) -> None:
         self.labeled, self.rng, self.trees = labeled, rng, trees
-        self.landmarks = min(landmarks, graph.num_nodes, 1 + KERNEL_CELLS // graph.num_nodes)
+        self.landmarks = min(landmarks, graph.num_nodes, max(64, KERNEL_CELLS // graph.num_nodes))
         self.walks = Walks(graph) if graph.num_edges else None
         self.ridges: list[Ridge] = []
+        self.own_ridges: list[Ridge] = []  # those that read a node's own features alone
         self.tree_inputs: list[np.ndarray] = []
         words = embedding.word_columns(graph)
         table = embedding.measurements(graph, ~words)
@@ -60,6 +63,12 @@ class Experts:
 
         return [boosted_scores(self.tree_inputs, targets, self.trees, self.rng)]
 
+    def without_graph(self) -> Self:
+        """The experts that know nothing of a node's neighbours."""
+        blind = copy.copy(self)
+        blind.ridges, blind.walks, blind.trees = self.own_ridges, None, 0
+        return blind
+
     def _add_structure(self, graph: Graph, walks: Walks, dimensions: int, alone: bool) -> None:
         degree = np.log1p(walks.degree)
         self.degrees = embedding.normal_scores(np.hstack([degree, walks.mean(degree)]))
@@ -74,28 +83,27 @@ class Experts:
     def _add_table(self, table: np.ndarray, width: int) -> None:
         own = embedding.narrowed(table, width)
         self.tree_inputs.append(table)
-        self._add_linear(own)
-        self._add_kernel(own, sharpness=SH[2])
+        self.own_ridges += [self._add_linear(own), self._add_kernel(own, sharpness=1)]
         if self.walks:
             near = embedding.normal_scores(self.walks.mean(own))
             self.tree_inputs.append(near)
             self._add_linear(np.hstack([own, near, self.degrees]))
-            self._add_kernel(np.hstack([own, near / 2, self.degrees]), sharpness=SH[3])
+            self._add_kernel(np.hstack([own, near / 2, self.degrees]), sharpness=1)
             smooth = self.walks.pagerank(own)
             self._add_linear(smooth)
-            self._add_kernel(smooth, sharpness=SH[4])
+            self._add_kernel(smooth, sharpness=1)
 
     def _add_topics(self, topics: np.ndarray) -> None:
         self.tree_inputs.append(topics[:, :TREE_TOPICS])
-        self._add_linear(topics)
-        self._add_kernel(topics, sharpness=SH[0])
+        self.own_ridges += [self._add_linear(topics), self._add_kernel(topics, sharpness=2)]
         if self.walks:
-            self._add_kernel(unit_rows(self.walks.pagerank(topics, steps=6)), sharpness=SH[1])
+            self._add_kernel(unit_rows(self.walks.pagerank(topics, steps=6)), sharpness=4)
 
-    def _add_linear(self, x: np.ndarray) -> None:
+    def _add_linear(self, x: np.ndarray) -> Ridge:
         self.ridges.append(Ridge(x, self.labeled))
+        return self.ridges[-1]
 
-    def _add_kernel(self, x: np.ndarray, sharpness: float, at_most: int | None = None) -> None:
+    def _add_kernel(self, x: np.ndarray, sharpness: float, at_most: int | None = None) -> Ridge:
         count = min(self.landmarks, at_most or self.landmarks)
         landmarks = x[self.rng.choice(len(x), count, replace=False)]
-        self._add_linear(gaussian_features(x, landmarks, sharpness))
+        return self._add_linear(gaussian_features(x, landmarks, sharpness))

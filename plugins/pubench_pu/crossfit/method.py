@@ -1,6 +1,6 @@
 """The method and its parameters."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,8 @@ class Crossfit(Method):
     """Stacks cross-fitted experts and infers the label rate, so it needs no prior and no tuning.
 
     It returns calibrated probabilities, the cut with the highest expected F1, and the prior with
-    a 90% interval. It assumes that the known positives are a random sample of all positives.
+    a 90% interval. It takes the known positives for a random sample of all positives, unless
+    they are plainly clustered in the graph.
     """
 
     quick: ClassVar = {"folds": 3, "rounds": 2, "landmarks": 50, "trees": 10}
@@ -22,13 +23,15 @@ class Crossfit(Method):
     dimensions: Annotated[int, Field(ge=1)] = 64
     landmarks: Annotated[int, Field(ge=1, le=5000)] = 400
     trees: Annotated[int, Field(ge=0)] = 50
+    labeling: Literal["auto", "random", "cluster"] = "auto"
 
     def fit(self, problem: PUProblem) -> Prediction:
         # Late imports: listing the methods should not load SciPy's solvers.
         from threadpoolctl import threadpool_limits
 
+        from pubench_pu.crossfit.clusters import allow_for_clusters
         from pubench_pu.crossfit.experts import Experts
-        from pubench_pu.crossfit.rounds import cross_fit
+        from pubench_pu.crossfit.rounds import cross_fit, deal
 
         labeled = problem.labeled_mask
         if not labeled.any():
@@ -40,7 +43,12 @@ class Crossfit(Method):
             experts = Experts(
                 problem.graph, labeled, rng, self.dimensions, self.landmarks, self.trees
             )
-            chances, link = cross_fit(experts, labeled, rng, self.folds, self.rounds)
+            fold = deal(labeled, self.folds, rng)
+            chances, link = cross_fit(experts, labeled, fold, self.rounds, rng)
+            if self.labeling != "random":
+                forced = self.labeling == "cluster"
+                refit = allow_for_clusters(experts, labeled, fold, self.rounds, rng, link, forced)
+                chances, link = refit or (chances, link)
         probabilities = np.where(labeled, 1.0, chances)
         return Prediction(
             probabilities,

@@ -18,7 +18,6 @@ def stack(
     experts: list[np.ndarray],
     labeled: np.ndarray,
     fold: np.ndarray,
-    folds: int,
     rng: np.random.Generator,
     cross_fitted: bool,
 ) -> np.ndarray:
@@ -27,7 +26,7 @@ def stack(
     If `cross_fitted`, each column's weights are fitted without its fold. Otherwise the known
     positives would score a little higher than the hidden ones, and the prior would come out low.
     """
-    total = np.zeros((len(fold), folds), np.float32)
+    total = np.zeros((len(fold), fold.max() + 1), np.float32)
     experts = [x for x in map(_standardized, experts) if x.any()]
     if not experts:
         return total
