@@ -13,5 +13,6 @@ from .losses import risk as risk
 from .operators import SparseMatrix as SparseMatrix
 from .operators import linear as linear
 from .operators import readout as readout
+from .pairs import Pairs as Pairs
 from .training import Fit as Fit
 from .training import fit as fit
