@@ -25,14 +25,18 @@ def risk(
     return _Risk.apply(logits, positive, negative, surrogate)
 
 
-def nonnegative_risk(logits: Tensor, batch: Batch, ascend: bool = False) -> Tensor:
+def nonnegative_risk(
+    logits: Tensor, batch: Batch, ascend: bool = False, surrogate: Surrogate = "sigmoid"
+) -> Tensor:
     """The non-negative PU risk of Kiryo et al. (NeurIPS 2017).
 
     With `ascend`, a negative term below zero is stepped against, as in their code, and not just
     clipped. The value is the same either way.
     """
-    on_positives = risk(logits, positive=batch.expected_positives)
-    on_negatives = risk(logits, negative=batch.unlabeled - batch.expected_positives)
+    on_positives = risk(logits, positive=batch.expected_positives, surrogate=surrogate)
+    on_negatives = risk(
+        logits, negative=batch.unlabeled - batch.expected_positives, surrogate=surrogate
+    )
     if not ascend:
         return on_positives + on_negatives.clamp(min=0)
     against = on_positives.detach() - (on_negatives - on_negatives.detach())
