@@ -10,7 +10,7 @@ from scipy import sparse
 from pubench import Graph, Prediction, SSLProblem, UsageError, nn
 from pubench_ssl.heuristics import knn_graph, rbf_graph, sampled_knn_graph
 from pubench_ssl.network_method import ValidatedMethod, batches, cross_entropies
-from pubench_ssl.points import Points
+from pubench_ssl.points import NEIGHBOR_GRID, Points
 
 MAX_RANDOM_EDGES = 20_000_000
 
@@ -54,7 +54,7 @@ class KnnGCN(FixedGraphMethod):
     """A GCN on the graph of each point's `k` nearest neighbours."""
 
     title: ClassVar = "GCN+knn"
-    grid: ClassVar = {"k": (5, 10, 20, 40), "weight_decay": (5e-4, 5e-3)}
+    grid: ClassVar = {"k": NEIGHBOR_GRID, "weight_decay": (5e-4, 5e-3)}
 
     k: PositiveInt = 20
 
@@ -67,7 +67,7 @@ class SampledKnnGCN(FixedGraphMethod):
     """A GCN on a random variant of the nearest-neighbour graph, drawn once for each seed."""
 
     title: ClassVar = "GCN+Sknn"
-    grid: ClassVar = {"k": (10, 20), "alpha": (0.99, 0.999), "weight_decay": (5e-4, 5e-3)}
+    grid: ClassVar = {"k": NEIGHBOR_GRID, "alpha": (0.99, 0.999)}
 
     k: PositiveInt = 20
     alpha: Annotated[float, Field(ge=0.5, le=1)] = 0.999
@@ -96,7 +96,7 @@ class RbfGCN(FixedGraphMethod):
 
     bandwidth: PositiveFloat = 0.45
     """The kernel's σ, in units of the root mean square length of the edges."""
-    k: PositiveInt = 100
+    k: PositiveInt = max(NEIGHBOR_GRID)
     """As many as there are points gives the full kernel, at a cost that grows with their square."""
 
     def fit_many(self, problems: Sequence[SSLProblem]) -> list[Prediction]:

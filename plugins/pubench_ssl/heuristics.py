@@ -20,7 +20,8 @@ def sampled_knn_graph(points: Points, k: int, alpha: float, seed: int) -> sparse
     # Drawing how many cells of the matrix come up, and then which, avoids a pass over all of them.
     cells = rng.choice(count**2, rng.binomial(count**2, 1 - alpha), replace=False)
     drawn = np.stack(np.divmod(cells, count))
-    added = drawn[:, (drawn[0] < drawn[1]) & ~np.isin(cells, pair_keys(nearest, count))]
+    is_near = np.isin(cells, pair_keys(nearest, count), assume_unique=True)
+    added = drawn[:, (drawn[0] < drawn[1]) & ~is_near]
     return _adjacency(np.hstack([kept, added]), count)
 
 

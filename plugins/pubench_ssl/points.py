@@ -11,6 +11,7 @@ from pubench import Graph, is_bag_of_words, knn_edges, memoize, scale_features
 Scaling = Literal["auto", "unit", "standard", "none"]
 """`auto` gives a bag of words rows of `unit` length, and standardises other features."""
 
+NEIGHBOR_GRID = (10, 20, 50, 150)  # the same for all methods, since k matters most
 SEARCH_MEGABYTES = 128  # of distances at a time; scikit-learn's default peaks at several gigabytes
 
 
@@ -39,7 +40,8 @@ class Points:
 
 def distinct_pairs(edges: np.ndarray, count: int) -> np.ndarray:
     """Edges among `count` points as sorted pairs, whatever their direction."""
-    return np.stack(np.divmod(np.unique(pair_keys(edges, count)), count))
+    keys = np.sort(pair_keys(edges, count))  # several times quicker than np.unique's hashing
+    return np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], count))
 
 
 def pair_keys(edges: np.ndarray, count: int) -> np.ndarray:

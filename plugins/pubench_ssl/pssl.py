@@ -1,0 +1,115 @@
+"""PSSL: Vargas Vieyra et al., "Probabilistic End-to-End Graph-based Semi-Supervised Learning"."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from pubench import Graph, Prediction, SSLProblem, UsageError, nn
+from pubench_ssl.network_method import NetworkMethod, P, ValidatedMethod, batches, cross_entropies
+from pubench_ssl.points import NEIGHBOR_GRID, Points
+from pubench_ssl.prior import Pattern, edge_prior
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from pubench_ssl.network import Network
+
+MEMORY_SHARE = 0.5  # of the machine's memory, since the estimate is rough
+
+
+class LearnedGraphMethod(NetworkMethod):
+    """Maximises the evidence lower bound (Eq. 1). A subclass gives its reconstruction term."""
+
+    title: ClassVar = "PSSL"
+
+    pattern: Pattern = "extended"
+    """The candidate edges: the kNN graph, that and `extra` further neighbours, or all pairs."""
+    k: PositiveInt = 20
+    extra: NonNegativeInt = 20
+    alpha: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
+    """The prior probability of a kNN edge or a given edge. Other candidates have 1 − `alpha`."""
+    kl_weight: NonNegativeFloat = 1.0
+    """The weight of the KL term, which is averaged over the candidates."""
+    samples: PositiveInt = 3
+    temperature: PositiveFloat = 0.5
+    encoder_width: PositiveInt = 16
+
+    def check(self, graph: Graph) -> None:
+        import psutil
+
+        nodes, reach = graph.num_nodes, self.k + self.extra * (self.pattern == "extended")
+        candidates = nodes * (nodes - 1) // 2
+        if self.pattern != "all":
+            candidates = min(candidates, nodes * reach)
+        needed, memory = 4 * self._floats(graph, candidates), psutil.virtual_memory().total
+        if needed > MEMORY_SHARE * memory:
+            advice = "Use pattern=extended" if self.pattern == "all" else "Lower k or extra"
+            raise UsageError(
+                f"pattern={self.pattern} gives up to {candidates:,} candidate edges among "
+                f"{nodes:,} points, which need about {needed / 1e9:,.0f} GB; the limit is "
+                f"{MEMORY_SHARE:.0%} of this machine's {memory / 1e9:.0f} GB. {advice}."
+            )
+
+    def networks(
+        self, problems: Sequence[P], classes: int
+    ) -> Iterator[tuple[Sequence[P], Network]]:
+        """Each batch of the problems, with a fresh network for its seeds."""
+        from pubench_ssl.network import Latent, Network
+
+        graph, device = problems[0].graph, problems[0].device
+        self.check(graph)
+        points = Points(graph, self.scaling)
+        prior = edge_prior(points, self.pattern, self.k, self.extra, self.alpha)
+        latent = Latent(self.encoder_width, self.samples, self.temperature)
+        for batch in batches(problems, self._floats(graph, len(prior.probabilities))):
+            seeds = [problem.seed for problem in batch]
+            yield batch, Network(prior, latent, points, self.layers(classes), seeds, device)
+
+    def train(
+        self, network: Network, reconstruction: Callable[[Tensor], Tensor], **stopping: Any
+    ) -> list[Prediction]:
+        """Each seed's class probabilities, with the graph that it has learned."""
+        from pubench_ssl.bernoulli import mean_kl, probability
+        from pubench_ssl.classifier import probabilities
+
+        def negative_elbo(output: tuple[Tensor, Tensor]) -> Tensor:
+            logits, edge_logits = output
+            kl = mean_kl(edge_logits, network.prior_logits)
+            return reconstruction(logits) + self.kl_weight * kl
+
+        schedule = self.model_dump(include={"epochs", "lr", "weight_decay"})
+        logits, edge_logits = nn.fit(network, negative_elbo, **schedule, **stopping).output
+        candidates = {
+            "edges": network.prior.pairs.astype(np.int32),
+            "edge_prior": network.prior.probabilities.astype(np.float32),
+        }
+        learned = probability(edge_logits).numpy(force=True)
+        return [
+            Prediction(classes, artifacts=candidates | {"edge_probability": edges})
+            for classes, edges in zip(probabilities(logits), learned, strict=True)
+        ]
+
+    def _floats(self, graph: Graph, candidates: int) -> int:
+        """About how many float32 values one seed needs."""
+        per_node = 6 * self.samples * self.hidden + 20 * self.encoder_width
+        return candidates * (20 + 5 * self.samples) + graph.num_nodes * per_node
+
+
+class PSSL(LearnedGraphMethod, ValidatedMethod):
+    """Learns a distribution over graphs together with a GCN on its samples (Vargas Vieyra 2019)."""
+
+    grid: ClassVar = {"k": NEIGHBOR_GRID, "kl_weight": (1, 0.3)}
+
+    def fit_many(self, problems: Sequence[SSLProblem]) -> list[Prediction]:
+        networks = self.networks(problems, problems[0].num_classes)
+        return [found for pair in networks for found in self._fit_batch(*pair)]
+
+    def _fit_batch(self, batch: Sequence[SSLProblem], network: Network) -> list[Prediction]:
+        on_training, on_validation = cross_entropies(batch)
+        return self.train(
+            network, on_training, monitor=lambda out: on_validation(out[0]), patience=self.patience
+        )
