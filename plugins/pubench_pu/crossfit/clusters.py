@@ -37,7 +37,7 @@ def allow_for_clusters(
         return None
     fold = fold.copy()
     order = reverse_cuthill_mckee(among_known, symmetric_mode=True)  # keeps neighbours together
-    fold[known[order]] = np.arange(len(known)) * (fold.max() + 1) // len(known)
+    fold[known[order]] = fold.max() - np.arange(len(known)) * (fold.max() + 1) // len(known)
     chances, link = cross_fit(experts.without_graph(), labeled, fold, rounds, rng)
     # A high label rate may be true, so without other evidence the whole interval must disagree.
     prior = link.prior if chained else link.prior_interval[0]

@@ -11,7 +11,7 @@ from scipy import special
 SLOPES = np.geomspace(0.25, 24, 14)[:, None, None]
 FLOORS = np.array([0, 0.03, 0.1, 0.25])[:, None, None, None]  # as shares of the sigmoid's mean
 OFFSETS = 80
-DOUBTS = np.array([0, 0.05, 0.15, 0.4])[:, None]  # see `_ceilings`
+DOUBTS = np.array([0, 0.02, 0.05, 0.12, 0.35])[:, None]  # see `_ceilings`
 TRUSTED = 400  # no curve is exactly right, so the evidence never counts as more labels than this
 
 
