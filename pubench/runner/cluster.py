@@ -6,7 +6,7 @@ import logging
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -100,12 +100,14 @@ class Cluster:
             pre_dispatch="all",
             return_as="generator_unordered",
         )
-        for result in parallel(calls):
-            if not isinstance(result, BaseException):
-                report(result[1])
-                del pending[result[0]]
-            elif not isinstance(result, KilledWorker | SlotClosed):
-                raise _gave_up(result)
+        with warnings.catch_warnings(), closing(parallel(calls)) as results:
+            warnings.filterwarnings("ignore", module="joblib")  # on leaving early, for an error
+            for result in results:
+                if not isinstance(result, BaseException):
+                    report(result[1])
+                    del pending[result[0]]
+                elif not isinstance(result, KilledWorker | SlotClosed):
+                    raise _gave_up(result)
         if len(pending) == len(calls):
             raise _gave_up(result)
 

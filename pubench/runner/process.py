@@ -1,7 +1,6 @@
 """The life of a worker process: how it starts, and why it never outlives its parent."""
 
 import ctypes
-import gc
 import multiprocessing
 import os
 import signal
@@ -24,7 +23,6 @@ ENVIRONMENT = {
     # So that loky does not take that memory for a leak, and replace the worker.
     "LOKY_MAX_MEMORY_LEAK_SIZE": str(1 << 40),
 }
-GC_THRESHOLD = 50_000  # at Python's own, collecting takes a fifth of the import of torch
 
 
 def start_process(threads: int) -> ProcessPoolExecutor:
@@ -57,7 +55,6 @@ def _initialize(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     os.dup2(2, 1)  # what a plugin prints must not get into the results
     sys.stdout = sys.stderr
-    gc.set_threshold(GC_THRESHOLD)
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         with suppress(OSError):  # when memory runs out, the kernel should pick us, not the parent

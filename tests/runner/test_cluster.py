@@ -1,5 +1,6 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
+import errno
 import json
 import os
 import signal
@@ -92,6 +93,18 @@ def test_a_cluster_gives_the_local_numbers_as_they_finish(lab, cluster, address)
 def test_workers_leave_the_results_folder_alone(lab, cluster):
     [cell] = lab.cells("remembering", seeds=1, scheduler=cluster.scheduler_file)
     assert cell.status == "ok" and [path.name for path in lab.results.iterdir()] == ["runs"]
+
+
+def test_a_full_disk_stops_the_command(lab, address, monkeypatch, recwarn):
+    def refuse(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    lab.hold("seed1")
+    monkeypatch.setattr(os, "fsync", refuse)
+    with pytest.raises(UsageError, match="No space left on device"):
+        lab.cells("steady", seeds=2, scheduler=address)
+    lab.wait_for_end([pid for pid, _ in lab.visitors("seed?")])
+    assert not [each for each in recwarn if each.category is UserWarning]
 
 
 def test_a_faulty_method_costs_only_its_own_cell(lab, cluster, address, faults):
