@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 from pathlib import Path
 
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 PR_SET_PDEATHSIG = 1
 THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
@@ -20,8 +20,6 @@ ENVIRONMENT = {
     # Keep freed memory: faulting large temporaries in again takes up to half of a step.
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(1 << 30),
-    # So that loky does not take that memory for a leak, and replace the worker.
-    "LOKY_MAX_MEMORY_LEAK_SIZE": str(1 << 40),
 }
 
 
@@ -55,6 +53,8 @@ def _initialize(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     os.dup2(2, 1)  # what a plugin prints must not get into the results
     sys.stdout = sys.stderr
+    # Loky takes 300 MB of growth, such as importing PyG, for a leak and replaces the worker.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 1 << 40
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         with suppress(OSError):  # when memory runs out, the kernel should pick us, not the parent
