@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pubench import Prediction, PUProblem, nn
 from pubench_ssl.pssl import LearnedGraphMethod
@@ -24,6 +24,9 @@ class PositiveUnlabeledPSSL(LearnedGraphMethod):
 
     k: PositiveInt = 3
     extra: NonNegativeInt = 7
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.7
+    lr: PositiveFloat = 0.01
+    weight_decay: NonNegativeFloat = 2e-4
 
     def fit_many(self, problems: Sequence[PUProblem]) -> list[Prediction]:
         return [
