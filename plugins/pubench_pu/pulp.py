@@ -27,6 +27,7 @@ class Pulp(CrossEntropy):
     """λ: how many nodes are added in all, for each known positive."""
 
     def check(self, graph: Graph) -> None:
+        super().check(graph)
         if self.alpha is not None:
             self._decay(graph)
 

@@ -48,6 +48,7 @@ def figure_data(name, graph, folder):
     [
         ("grab-table3", 80, ("nre", "mmorpg", "known", "f1"), (0.953, 0.019)),
         ("grab-table4", 35, ("grab", "citeseer", "unknown", "accuracy"), (0.928, 0.008)),
+        ("pssl-table2", 21, ("gcn-sknn", "20news3", None, "accuracy"), (0.66, 0.05)),
     ],
 )
 def test_every_cell_has_its_published_value(no_data, name, cells, spot, printed):
@@ -89,6 +90,13 @@ def test_the_figures_reuse_the_runs_of_table3(graph):
     )
     assert second == first & table == fourth & table
     assert (len(first), len(second), len(fourth)) == (4 * 3, 3, 10 * 3)
+
+
+def test_all_needs_no_data_to_be_planned(no_data):
+    experiments = plan_experiments(Registry(), "all")
+    cells = [cell for each in experiments for cell in each.design.cells]
+    assert {each.name[:4] for each in experiments} >= {"grab", "pssl"}
+    assert {cell.source.name for cell in cells if not cell.missing_data} == {"wine"}
 
 
 def test_dataset_statistics_stand_beside_the_published_ones(no_data):
