@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,10 +51,11 @@ def memoize(function: Callable[..., np.ndarray], graph: Graph, **arguments: obje
         return function(graph, **arguments)
     call = (function.__module__, function.__qualname__, graph.digest, sorted(arguments.items()))
     path = memo.folder / f"{hashlib.sha256(repr(call).encode()).hexdigest()[:32]}.npz"
-    if path.exists():
-        with np.load(path) as stored:
-            memo.seconds_saved += stored["seconds"]
-            return stored["value"]
+    # Absent or damaged, and in whatever way, the cure is to compute it again.
+    with suppress(Exception), path.open("rb") as file, np.load(file) as stored:
+        value = stored["value"]
+        memo.seconds_saved += stored["seconds"]
+        return value
     start = memo.clocks()
     value = function(graph, **arguments)
     with atomic_write(path) as file:

@@ -51,13 +51,7 @@ def run_job(job: Job, seat: Seat) -> list[Outcome]:
     method = _load_method(first, job.plugin_file)
     splits = [TASKS[run.task](**run.setting).split(job.graph, run.seed) for run in job.runs]
     problems = [split.problem(seat.device) for split in splits]
-    memo_folder = job.memo_folder / first.code
-    try:
-        predictions, seconds = _fit(method, problems, memo_folder)
-    except Exception:
-        if not _discard_damaged(memo_folder):
-            raise
-        predictions, seconds = _fit(method, problems, memo_folder)
+    predictions, seconds = _fit(method, problems, job.memo_folder / first.code)
     if len(predictions) != len(problems):
         raise InvalidPrediction(f"{len(predictions)} predictions came for {len(problems)} problems")
     made = provenance(seat, *seconds / len(problems))
@@ -87,21 +81,6 @@ def _fit(
     with remembering(memo_folder) as memo, seeded(problems[0].seed, discount):
         start = memo.clocks()
         return list(method.fit_many(problems)), memo.clocks() - start
-
-
-def _discard_damaged(memo_folder: Path) -> bool:
-    """Delete memoised arrays that fail their checksums, to have them made again. Were there any?"""
-    damaged = []
-    for path in memo_folder.glob("*.npz"):
-        try:
-            with np.load(path) as stored:
-                dict(stored)
-        except MemoryError:
-            raise
-        except Exception:  # each kind of damage has an error of its own
-            damaged.append(path)
-            path.unlink(missing_ok=True)
-    return bool(damaged)
 
 
 def _score(run: Run, split: Split, prediction: Prediction, label: str, made: Provenance) -> Outcome:
