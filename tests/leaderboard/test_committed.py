@@ -1,0 +1,53 @@
+"""The boards in this repository."""
+
+import shutil
+from importlib.metadata import distribution
+from pathlib import Path
+
+import pytest
+
+from pubench import LeaderboardError, check_leaderboard
+from pubench.leaderboard.definition import find_boards
+from pubench.leaderboard.page import render_page
+from pubench.leaderboard.planning import Planner, Selection
+from pubench.leaderboard.stored import key_of, read_results
+from pubench.registry import Registry
+
+BOARDS = Path(__file__).parents[2] / "leaderboards"
+GRAB = {"board": "smoke", "methods": "grab"}
+
+
+def test_smoke_has_a_result_for_every_built_in_method_with_its_quick_parameters():
+    built_in = {point.name for point in distribution("pubench").entry_points}
+    (smoke,) = find_boards(BOARDS, "smoke")
+    cells = read_results(smoke).cells
+    assert set(map(key_of, cells)) == set(Planner(smoke, []).cells(Selection.of()))
+    params = {(cell.task, cell.method): cell.params for cell in cells if cell.status == "ok"}
+    for task, catalog in Registry().methods.items():
+        for entry in (entry for entry in catalog if entry.plugin in built_in):
+            assert (task, entry.name) in params
+            assert entry.value.quick.items() <= params[task, entry.name].items()
+
+
+@pytest.mark.parametrize("board", find_boards(BOARDS), ids=lambda board: board.name)
+def test_each_page_follows_from_its_results(board):
+    if not board.file("json").exists():
+        pytest.skip(f"{board.name} has no results yet")
+    assert board.file("md").read_text() == render_page(board, read_results(board))
+
+
+def test_the_untouched_tree_passes():
+    assert list(check_leaderboard(BOARDS, **GRAB).outcome) == ["same"]
+
+
+def test_a_tampered_number_fails(tmp_path, forge):
+    copy = shutil.copytree(BOARDS, tmp_path / "copy")
+    forge(copy, "grab", "f1", [0, 0.02], "smoke")
+    with pytest.raises(LeaderboardError, match="f1, seed 1"):
+        check_leaderboard(copy, **GRAB)
+
+
+def test_grab_without_belief_propagation_fails(monkeypatch):
+    monkeypatch.setattr("pubench_pu.grab.propagate_beliefs", lambda edges, own, epsilon: own)
+    with pytest.raises(LeaderboardError, match=r"(?s)grab on digits.*f1, seed 0"):
+        check_leaderboard(BOARDS, **GRAB)
