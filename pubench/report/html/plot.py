@@ -12,7 +12,7 @@ from pubench.report.figures import method_style
 
 WIDTH, HEIGHT, MARKER = 340, 230, 8  # pixels
 LEFT, RIGHT, TOP, BOTTOM = 48, 14, 8, 38
-ROW, ROW_LEFT, ROW_CHARACTERS = 19, 112, 14
+ROW, ROW_LEFT = 19, 124
 DASHES = ("none", "6 3", "2 3", "8 3 2 3")
 
 
@@ -77,7 +77,8 @@ class Axis:
     @classmethod
     def rows(cls, labels: Sequence[str]) -> "Axis":
         """Names at 0, 1, 2 and so on, from the top down."""
-        cut = [t if len(t) <= ROW_CHARACTERS else f"{t[: ROW_CHARACTERS - 1]}…" for t in labels]
+        # The rows of a grid differ at the end of their names.
+        cut = [text if len(text) <= 13 else f"{text[:8]}…{text[-4:]}" for text in labels]
         return cls("", len(labels) - 0.4, -0.6, list(enumerate(cut)))
 
     def share(self, value: float) -> float:
