@@ -8,10 +8,10 @@ the rows `first:last` are shared out among threads.
 import numpy as np
 from numpy import ndarray as Array
 
-from pubench.nn.simd import LANES, add, fma, gate, kernel, load, splat, store, total
+from pubench.nn.simd import LANES, add, fma, gate, kernel, load, prefetch, splat, store, total
 
-INNER_BLOCK = 128  # with ROW_BLOCK, keeps both factors of a dense product in the L1 cache
-ROW_BLOCK = 32
+ROW_BLOCK, INNER_BLOCK = 32, 64  # the pieces of a dense product that stay in the L1 cache
+ROWS_AHEAD = 8
 
 
 @kernel
@@ -45,7 +45,7 @@ def dense_product(
     """`out = a @ b + bias` for one seed, or with `a.T`."""
     inner, width = b.shape
     row_step, step = (1, np.uint64(len(out))) if transposed else (inner, np.uint64(1))
-    depth = INNER_BLOCK // 2 if transposed else INNER_BLOCK
+    depth = INNER_BLOCK if transposed else inner  # either way, a is read once from end to end
     flat = a.reshape(-1)
     # Strips of b, copied end to end: rows a power of two apart would evict each other from L1.
     strips = np.empty(depth * width + LANES, np.float32)
@@ -67,7 +67,13 @@ def dense_product(
                         s2, s3 = load(out, i2 * width + lane), load(out, i3 * width + lane)
                     a0, a1 = np.uint64(i0 * row_step), np.uint64(i1 * row_step)
                     a2, a3 = np.uint64(i2 * row_step), np.uint64(i3 * row_step)
+                    ahead = (
+                        (low + depth) * len(out) + i0 * depth
+                        if transposed
+                        else (i0 + ROWS_AHEAD) * inner
+                    )
                     for k in range(count):
+                        prefetch(flat, ahead + 4 * k)
                         v, at = load(strips, lane * depth + k * LANES), np.uint64(low + k) * step
                         s0 = fma(splat(flat[a0 + at]), v, s0)
                         s1 = fma(splat(flat[a1 + at]), v, s1)
