@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-WORK_PER_THREAD = 10_000_000  # multiply-adds; handing over less costs more than it saves
+WORK_PER_THREAD = 5_000_000  # multiply-adds; handing over less costs more than it saves
 
 
 def over_rows(
@@ -25,8 +25,10 @@ def over_rows(
     costs = np.arange(count + 1) if isinstance(rows, int) else rows
     cuts = np.searchsorted(costs, np.arange(threads, dtype=costs.dtype) * (costs[-1] // threads))
     pool = _pool(torch.get_num_threads())
-    spans = pairwise([*cuts.tolist(), count])
-    for future in [pool.submit(kernel, *span, *arguments) for span in spans]:
+    own, *others = pairwise([*cuts.tolist(), count])
+    futures = [pool.submit(kernel, *span, *arguments) for span in others]
+    kernel(*own, *arguments)
+    for future in futures:
         future.result()
 
 
