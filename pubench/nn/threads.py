@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-WORK_PER_THREAD = 5_000_000  # multiply-adds; handing over less costs more than it saves
+WORK_PER_THREAD = 10_000_000  # multiply-adds; handing over less costs more than it saves
 
 
 def over_rows(
