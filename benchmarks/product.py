@@ -58,7 +58,7 @@ def calls(way):
         files = {"edges": "edges.csv", "nodes": "nodes.csv", "positives": "known.txt"}
         files = {option: f"{size}-{name}" for option, name in files.items()}
         yield f"rank, {size}", "rank", pubench.rank, files | {"out": "ranked.csv"}
-    yield "report", "report", pubench.write_report, {"results": way, "out": "report.html"}
+    yield "report", "report", pubench.report, {"results": way, "out": "report.html"}
     paper = {"methods": "nre", "datasets": "small.npz", "seeds": 1, "results": way}
     yield (
         "reproduce: 1 seed of nre, small",

@@ -17,7 +17,7 @@ from .experiments.experiment import Design as Design
 from .experiments.experiment import experiment as experiment
 from .experiments.scope import Scope as Scope
 from .hookspecs import hookimpl as hookimpl
-from .html_report import write_report as write_report
+from .html_report import report as report
 from .leaderboard.api import LeaderboardError as LeaderboardError
 from .leaderboard.api import check_leaderboard as check_leaderboard
 from .leaderboard.api import update_leaderboard as update_leaderboard
@@ -27,8 +27,8 @@ from .method import Prediction as Prediction
 from .method import Problem as Problem
 from .method import Round as Round
 from .ranking.api import rank as rank
-from .report.chart import Chart as Chart
-from .report.chart import Panel as Panel
+from .reporting.chart import Chart as Chart
+from .reporting.chart import Panel as Panel
 from .results.cell import Cell as Cell
 from .results.loading import load_results as load_results
 from .scaffold import new as new

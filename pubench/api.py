@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 from pubench.data.loading import graph_counts
 from pubench.errors import unknown
 from pubench.registry import Catalog, Registry, name_key
-from pubench.report.formats import flatten, render, summaries
+from pubench.reporting.formats import flatten, render, summaries
 from pubench.results.cell import Cell
 from pubench.runner.execute import execute
 from pubench.runner.options import Options
 from pubench.runner.plan import PlannedCell, plan
 from pubench.runner.sources import find_sources
+from pubench.specs import split_values
 from pubench.tasks import TASKS
 
 if TYPE_CHECKING:
@@ -61,10 +62,18 @@ def benchmark(
     task: str | None = None,
     metrics: str | Iterable[str] | None = None,
     baseline: str | None = None,
+    seed: int | None = None,
     plugins: Plugins = (),
     **request: Any,
 ) -> Benchmark:
     """`run`, with the cells as objects."""
+    settings = {name for each in TASKS.values() for name in each.model_fields}
+    own = inspect.signature(benchmark).parameters.keys() - {"request"}
+    known = {*own, *Options.model_fields, *settings, "seeds", "tune"}
+    for name in request.keys() - known:
+        raise unknown("option", name, known)
+    if seed is not None:
+        request["seeds"] = [seed]
     how = {name: request.pop(name) for name in Options.model_fields if name in request}
     options, registry = Options.configure("run", how), Registry(plugins)
     if methods is None:
@@ -72,7 +81,7 @@ def benchmark(
     datasets = DEFAULT_DATASET if datasets is None else datasets
     cells = plan(registry, methods, datasets, task=task, **request)
     metrics = None if metrics is None else _metrics(metrics, cells[0].task.name)
-    baseline = baseline and _row_named(baseline, cells)
+    baseline = baseline and _row_named(str(baseline), cells)
     return Benchmark(execute(cells, options), metrics, baseline)
 
 
@@ -115,9 +124,9 @@ def describe(registry: Registry, kind: str) -> list[dict[str, Any]]:
 
 
 def _metrics(metrics: str | Iterable[str], task: str) -> list[str]:
-    names = metrics.split(",") if isinstance(metrics, str) else metrics
+    names = list(map(str, split_values(metrics)))
     known = {name_key(metric): metric for metric in TASKS[task].metrics}
-    for name in (names := list(names)):
+    for name in names:
         if name_key(name) not in known:
             raise unknown(f"{task} metric", name, known.values())
     return list(dict.fromkeys(known[name_key(name)] for name in names))

@@ -88,6 +88,9 @@ class Method(Configurable):
     def check(self, graph: Graph) -> None:
         """Raise `UsageError`, before any work starts, if the method cannot run on this graph."""
 
+    def warm_up(self) -> None:
+        """Load what a process needs only once, so that its first run is not charged the time."""
+
     def fit(self, problem: Any) -> Prediction:
         """Learn from one problem and predict every node."""
         if not self.fits_many():

@@ -22,9 +22,21 @@ class Spec:
 
 def parse_specs(specs: str | Iterable[str]) -> list[Spec]:
     """Parse comma-separated text, or several such texts."""
-    texts = [specs] if isinstance(specs, str) else specs
+    texts = list(specs) if isinstance(specs, Iterable) and not isinstance(specs, str) else [specs]
+    for text in texts:
+        if not isinstance(text, str):
+            raise UsageError(f"Expected a name, not {text!r}. Classes come in through plugins.")
     parts = [part.strip() for text in texts for part in _COMMA_OUTSIDE_BRACKETS.split(text)]
     return [_parse(part) for part in parts if part]
+
+
+def split_values(values: Any) -> list[Any]:
+    """One value or several as a list, with text split at its commas."""
+    if isinstance(values, str):
+        return [part.strip() for part in values.split(",")]
+    if isinstance(values, Iterable):
+        return [part for value in values for part in split_values(value)]
+    return [values]
 
 
 def expand(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:

@@ -12,8 +12,8 @@ app = typer.Typer(help="Keep results under version control, and check them.", no
 
 Folder = Annotated[Path, Option("--dir", metavar="DIR", help="The folder of the boards.")]
 Boards = Annotated[str | None, Option(metavar="NAMES", help="Only these boards.")]
-Methods = Annotated[str | None, Option(metavar="NAMES", help="Only these methods.")]
-Datasets = Annotated[str | None, Option(metavar="NAMES", help="Only these datasets.")]
+Methods = Annotated[list[str] | None, Option(metavar="NAMES", help="Only these methods.")]
+Datasets = Annotated[list[str] | None, Option(metavar="NAMES", help="Only these datasets.")]
 
 
 @app.command()

@@ -14,6 +14,6 @@ def report(
     plugins: common.Plugins = None,
 ) -> None:
     """Write the stored results as one HTML file that works offline."""
-    from pubench.html_report import write_report
+    from pubench import html_report
 
-    common.log.info(f"Wrote {write_report(out, results=results, plugins=plugins or ())}.")
+    common.log.info(f"Wrote {html_report.report(out, results=results, plugins=plugins or ())}.")

@@ -14,10 +14,10 @@ def reproduce(
         Argument(metavar="EXPERIMENT...", help="Names from `pubench list experiments`, or all."),
     ],
     methods: Annotated[
-        str | None, Option(metavar="NAMES", help="These methods instead of the paper's.")
+        list[str] | None, Option(metavar="NAMES", help="These methods instead of the paper's.")
     ] = None,
     datasets: Annotated[
-        str | None, Option(metavar="NAMES", help="These datasets instead of the paper's.")
+        list[str] | None, Option(metavar="NAMES", help="These datasets instead of the paper's.")
     ] = None,
     seeds: Annotated[
         int | None, Option(metavar="N", help="Run seeds 0 to N-1. Default: the experiment's.")

@@ -7,15 +7,16 @@ from typer import Option
 from pubench.cli import common
 
 Text = str | None
+Texts = list[str] | None  # separated by commas, or by repeating the option
 
 
 def run(
     methods: Annotated[
-        Text,
+        Texts,
         Option(metavar="NAMES", help="Such as 'grab[epsilon=0.8|0.9],nre'. Default: grab,nre."),
     ] = None,
     datasets: Annotated[
-        Text, Option(metavar="NAMES", help="Names or paths. Default: digits.")
+        Texts, Option(metavar="NAMES", help="Names or paths. Default: digits.")
     ] = None,
     task: Annotated[
         Text, Option(metavar="pu|ssl", help="Default: what the methods are for.")
@@ -23,14 +24,14 @@ def run(
     seeds: Annotated[int, Option(metavar="N", help="Run seeds 0 to N-1.")] = 10,
     seed: Annotated[int | None, Option(metavar="K", help="Run this one seed instead.")] = None,
     label_rate: Annotated[
-        Text, Option(metavar="RATES", help="PU: shares of the positives to label. Default: 0.5.")
+        Texts, Option(metavar="RATES", help="PU: shares of the positives to label. Default: 0.5.")
     ] = None,
     prior: Annotated[
-        Text,
+        Texts,
         Option(metavar="unknown,known", help="PU: the prior that methods get. Default: unknown."),
     ] = None,
     labeling: Annotated[
-        Text,
+        Texts,
         Option(
             metavar="random,degree,cluster",
             help="PU: which positives are labeled. Default: random.",
@@ -52,7 +53,7 @@ def run(
             help="PU: tune on known positives (the default), or on both classes.",
         ),
     ] = None,
-    metrics: Annotated[Text, Option(metavar="NAMES", help="The metrics to show.")] = None,
+    metrics: Annotated[Texts, Option(metavar="NAMES", help="The metrics to show.")] = None,
     baseline: Annotated[
         Text, Option(metavar="NAME", help="Add paired differences from this row.")
     ] = None,
@@ -69,13 +70,9 @@ def run(
     style: common.Format = common.Style.table,
 ) -> None:
     """Run methods on datasets over seeds, and print a table. Stored runs are not run again."""
-    request: dict[str, Any] = {
-        k: v for k, v in locals().items() if v is not None and k not in {"seed", "style"}
-    }
+    request: dict[str, Any] = {k: v for k, v in locals().items() if v is not None and k != "style"}
     from pubench.api import benchmark
 
-    if seed is not None:
-        request["seeds"] = [seed]
     with common.plugins_kept_off_stdout():
         done = benchmark(**request)
     if not (dry_run or shard):

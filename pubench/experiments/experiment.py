@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pubench.errors import unknown
-from pubench.report.published import Published
+from pubench.reporting.published import Published
 from pubench.tasks import TASKS
 
 if TYPE_CHECKING:
     from pubench.experiments.scope import Scope
-    from pubench.report.chart import Chart
+    from pubench.reporting.chart import Chart
     from pubench.results.cell import Cell
     from pubench.runner.plan import PlannedCell
 

@@ -10,7 +10,7 @@ from pubench.data.absent import Absent
 from pubench.errors import UsageError
 from pubench.experiments.planning import plan_experiments
 from pubench.registry import Entry, Registry
-from pubench.report.published import Published
+from pubench.reporting.published import Published
 from pubench.results.cell import Cell
 from pubench.runner.sources import Source, find_sources
 

@@ -10,17 +10,17 @@ from typing import Any
 
 from pubench.experiments.planning import PlannedExperiment
 from pubench.files import write_text
-from pubench.report.chart import Chart
-from pubench.report.formats import flatten, to_csv
-from pubench.report.layout import by_setting
-from pubench.report.published import (
+from pubench.reporting.chart import Chart
+from pubench.reporting.formats import flatten, to_csv
+from pubench.reporting.layout import by_setting
+from pubench.reporting.published import (
     cell_summary,
     comparison_columns,
     comparison_table,
     counts_summary,
     counts_table,
 )
-from pubench.report.table import Table
+from pubench.reporting.table import Table
 from pubench.results.cell import Cell
 
 SUFFIXES = {"markdown": "md", "latex": "tex", "csv": "csv", "json": "json"}

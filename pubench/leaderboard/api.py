@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pubench.leaderboard.checking import check
 from pubench.leaderboard.updating import DEFAULT_FOLDER, update
-from pubench.report.formats import flatten
+from pubench.reporting.formats import flatten
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -34,6 +34,8 @@ def check(
     """What recomputing the selected cells shows. `seeds` keeps only the first of each cell's."""
     if seeds is not None and seeds < 1:
         raise UsageError(f"Invalid seeds={seeds}: check at least one.")
+    if not Path(folder).is_dir():
+        raise UsageError(f"There is no folder of leaderboards at {folder}.")
     how: dict[str, Any] = {"device": device, "jobs": jobs, "timeout": timeout, "force": True}
     plugins, selection = list(plugins), Selection.of(methods, datasets)
     planners = [Planner(each, plugins) for each in find_boards(Path(folder), board)]

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pubench.errors import unknown
 from pubench.leaderboard.definition import Board
 from pubench.leaderboard.stored import Results
-from pubench.report.layout import by_setting, caption, warnings
-from pubench.report.standings import rank_notes, ranked_table, time_table
-from pubench.report.table import escape_markdown
+from pubench.reporting.layout import by_setting, caption, warnings
+from pubench.reporting.standings import rank_notes, ranked_table, time_table
+from pubench.reporting.table import escape_markdown
 from pubench.results.cell import Cell
 from pubench.tasks import TASKS
 

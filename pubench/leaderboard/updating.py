@@ -13,7 +13,7 @@ from pubench.leaderboard.extending import extend, new_board
 from pubench.leaderboard.page import render_page, shown_metrics
 from pubench.leaderboard.planning import Names, Planner, Selection, plan_boards
 from pubench.leaderboard.stored import Results, StoredCell, key_of, read_results
-from pubench.report.layout import reading_order
+from pubench.reporting.layout import reading_order
 from pubench.results.cell import Cell
 from pubench.runner.execute import execute
 from pubench.runner.options import Options

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Generator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -60,6 +61,9 @@ class GCNMethod(Method):
         if graph.num_edges == 0:
             raise UsageError("it needs a graph, and this dataset has no edges.")
 
+    def warm_up(self) -> None:
+        _load_kernels()
+
     def fit_many(self, problems: Sequence[PUProblem]) -> list[Prediction]:
         graph, device = problems[0].graph, problems[0].device
         inputs = nn.GraphInputs(graph, self.scaling, device)
@@ -92,6 +96,13 @@ class GCNMethod(Method):
             Round(logits.double().sigmoid().numpy(force=True), float(loss))
             for logits, loss in zip(fit.output, fit.loss, strict=True)
         ]
+
+
+@cache
+def _load_kernels() -> None:
+    """Two epochs on two nodes reach every kernel."""
+    model = nn.GCN(nn.GraphInputs(Graph(np.eye(2), [[0], [1]])), [0])
+    nn.fit(model, lambda logits: nn.risk(logits, 1.0), epochs=2)
 
 
 def _round_seed(seed: int, number: int) -> int:

@@ -53,15 +53,19 @@ def mean_ranks(cells: Sequence[Cell], metric: str) -> dict[str, float]:
     """Each row's mean rank over the datasets, by its label: 1 is best.
 
     A rank is 1 plus the number of rows ahead, so each pair of rows is compared on the datasets
-    that both ran. A cell that is missing then neither helps nor harms anyone.
+    and seeds that both ran. A run that is missing then neither helps nor harms anyone.
     """
-    rows: dict[str, dict[str, float]] = {}
+    rows: dict[str, dict[str, Cell]] = {}
     for cell in cells:
         if cell.values(metric):
-            rows.setdefault(cell.label, {})[cell.dataset] = _merit(cell, metric)
+            rows.setdefault(cell.label, {})[cell.dataset] = cell
 
-    def share_lost(ours: dict[str, float], theirs: dict[str, float]) -> float:
-        signs = [np.sign(theirs[dataset] - ours[dataset]) for dataset in ours if dataset in theirs]
+    def share_lost(ours: dict[str, Cell], theirs: dict[str, Cell]) -> float:
+        signs = [
+            np.sign(_merit(theirs[dataset], metric, seeds) - _merit(cell, metric, seeds))
+            for dataset, cell in ours.items()
+            if dataset in theirs and (seeds := set(cell.seeds) & set(theirs[dataset].seeds))
+        ]
         return (1 + fmean(signs or [0])) / 2
 
     return {
@@ -77,9 +81,11 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted.clip(max=1).tolist()
 
 
-def _merit(cell: Cell, metric: str) -> float:
+def _merit(cell: Cell, metric: str, seeds: set[int] | None = None) -> float:
     """The mean, signed so that more is better, and rounded so that equal means tie."""
-    return (-1 if metric in LOWER_IS_BETTER else 1) * round(fmean(cell.values(metric)), 12)
+    pairs = zip(cell.seeds, cell.values(metric), strict=True)
+    mean = fmean(value for seed, value in pairs if seeds is None or seed in seeds)
+    return (-1 if metric in LOWER_IS_BETTER else 1) * round(mean, 12)
 
 
 def _t_test(differences: np.ndarray) -> Comparison:

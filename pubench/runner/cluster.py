@@ -19,7 +19,7 @@ from pubench.runner.options import Options
 try:
     from distributed import Client, KilledWorker
 except ImportError:
-    raise UsageError("--scheduler needs Dask: pip install 'pubench[cluster]'.") from None
+    raise UsageError("--scheduler needs Dask: pip install 'dask[distributed]'.") from None
 
 from joblib import Parallel, delayed
 from joblib._dask import DaskDistributedBackend

@@ -12,7 +12,7 @@ from pubench.results.cell import Cell
 from pubench.results.record import Record, Run
 from pubench.runner.rows import Row, find_rows
 from pubench.runner.sources import Source, find_sources
-from pubench.specs import expand, format_spec
+from pubench.specs import expand, format_spec, split_values
 from pubench.tasks import TASKS, Task
 
 MAX_SEEDS = 10_000
@@ -107,11 +107,9 @@ def plan(
 def _settings(task: type[Task], given: dict[str, Any], tune: bool) -> list[Task]:
     grid = {}
     for name, value in given.items():
-        values = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
         if value is not None:
-            several = isinstance(values, Iterable) and name not in task.per_dataset
-            grid[name] = list(values) if several else [values]
-    settings = [task.configure(f"the {task.name} task", params) for params in expand(grid)]
+            grid[name] = [split_values(value)] if name in task.per_dataset else split_values(value)
+    settings = [task.configure(f"{task.name} task", params) for params in expand(grid)]
     if not settings:
         raise UsageError(f"{format_spec(task.name, grid)} leaves a setting without a value.")
     return list(dict.fromkeys(setting.for_tuning() if tune else setting for setting in settings))

@@ -33,7 +33,7 @@ def warm_up(run: Run, plugin_file: Path | None, device: str, timed: bool) -> Non
             torch.cuda.set_device(device)
     if timed:
         with suppress(BaseException):  # the attempt will meet the error again, and report it
-            _load_method(run, plugin_file)
+            _load_method(run, plugin_file).warm_up()
 
 
 def attempt(job: Job, seat: Seat) -> list[Outcome] | Failure:
@@ -49,6 +49,7 @@ def attempt(job: Job, seat: Seat) -> list[Outcome] | Failure:
 def run_job(job: Job, seat: Seat) -> list[Outcome]:
     first = job.runs[0]
     method = _load_method(first, job.plugin_file)
+    method.warm_up()
     splits = [TASKS[run.task](**run.setting).split(job.graph, run.seed) for run in job.runs]
     problems = [split.problem(seat.device) for split in splits]
     predictions, seconds = _fit(method, problems, job.memo_folder / first.code)

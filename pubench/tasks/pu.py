@@ -74,7 +74,7 @@ class PU(Task):
         test_mask = known & ~labeled_mask & ~val_mask
         for kind, left in (("positive", truth), ("negative", ~truth)):
             if not left[test_mask].any():
-                raise UsageError(f"No {kind} node is left to score in this setting.")
+                raise UsageError(f"No {kind} node is left to score. (A label of -1 means unknown.)")
         return PUSplit(self, graph, seed, truth, read_only(labeled_mask), val_mask, test_mask)
 
     def describe(self) -> str:

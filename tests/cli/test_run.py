@@ -80,3 +80,8 @@ def test_bad_input_exits_with_2_and_no_traceback(words, message, tmp_path, monke
 def test_list_and_fetch():
     assert "epsilon=0.9" in command("list", "methods").stdout
     assert command("fetch", "digits").stdout.split()[-5:-3] == ["digits", "1797"]
+
+
+def test_repeated_options_add_up():
+    words = ["--methods", "ce", "--methods", "ure", "--label-rate", "0.5,0.3", "--label-rate", 0.2]
+    assert "6 remaining" in command("run", *words, "--seed", 4, "--dry-run").stderr

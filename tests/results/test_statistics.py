@@ -63,3 +63,8 @@ def test_missing_cells_neither_help_nor_harm(make_cell):
     scores = {"strong": [0.9] * 9, "fair": [0.8], "rare": [0.7], "weak": [0.1] * 9}
     cells = [make_cell(m, [v], str(d)) for m, row in scores.items() for d, v in enumerate(row)]
     assert mean_ranks(cells, "f1") == {"strong": 1, "fair": 2, "rare": 3, "weak": 4}
+
+
+def test_ranks_compare_only_the_seeds_that_both_rows_ran(make_cell):
+    cells = [make_cell("long", [0.5, 0.9]), make_cell("short", [0.6])]
+    assert mean_ranks(cells, "f1") == {"long": 2, "short": 1}

@@ -30,6 +30,9 @@ from pubench.runner.plan import plan
         ({"device": "cuda:99"}, "Choose from: auto, cpu"),
         ({"metrics": "f2"}, "Choose from: .*f1"),
         ({"baseline": "ce"}, "Choose from: grab, nre"),
+        ({"method": "grab"}, "Unknown option 'method'. Did you mean 'methods'"),
+        ({"methods": pubench.Method}, "through plugins"),
+        ({"baseline": 1}, "Unknown baseline row"),
         ({"sizes": "1,2,3"}, "Unknown .* 'sizes'"),
     ],
 )

@@ -93,15 +93,22 @@ def build_graph(network: Network, features: Features, notes: Notes) -> Graph:
 
 
 def _aligned(source: Any, nodes: Any) -> Any:
-    """A boolean pandas series follows the rows of the node table, or else is indexed by id."""
+    """A boolean pandas series aligns with the node table's index, or else is indexed by id."""
     is_series = hasattr(source, "iloc") and not sources.is_frame(source)
     if not is_series or source.dtype.kind != "b":
         return source
     source = source.fillna(False).astype(bool)
     if sources.is_frame(nodes) and source.index.equals(nodes.index):
         return source
+    if sources.is_frame(nodes) and _shares_index(source, nodes):  # say, since sorted or filtered
+        return source.reindex(nodes.index)
     numbered = np.array_equal(source.index, np.arange(len(source)))
     return source if numbered and not sources.is_frame(nodes) else source.index[source]
+
+
+def _shares_index(series: Any, frame: Any) -> bool:
+    same_kind = series.index.names == frame.index.names and series.index.is_unique
+    return bool(same_kind and frame.index.isin(series.index).all())
 
 
 def _check_known(nodes: Nodes, positive: np.ndarray, negative: np.ndarray) -> None:
@@ -113,7 +120,7 @@ def _check_known(nodes: Nodes, positive: np.ndarray, negative: np.ndarray) -> No
     if (count := int(positive.sum())) < MIN_POSITIVES:
         raise UsageError(
             f"Too few known positives: found {count} among the nodes, and at least "
-            f"{MIN_POSITIVES} are needed. List one id a line."
+            f"{MIN_POSITIVES} are needed. List one id a line, or pass a mask of booleans."
         )
     if (left := int((~positive & ~negative).sum())) < 2:
         raise UsageError(

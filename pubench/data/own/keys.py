@@ -22,6 +22,11 @@ def keyed(table: Table, nodes: Nodes, choice: str | None, notes: Notes) -> tuple
         header = indexed or (like_name and not ids.contains(nodes.ids, first))
         kind = "a header" if header else "data"
         notes.decisions.append(f"{table.origin}: the first row is {kind} ({shown(first)})")
+        if first == "0" and not header:
+            notes.warnings.append(
+                f"{table.origin}: took the first row, 0, for a node. If pandas wrote it as a "
+                "header, delete it."
+            )
         table = table.with_header(header)
     if len(table.columns) - table.hidden > 1:
         notes.decisions.append(f"{table.origin}: the ids are in {table.describe(key)}")

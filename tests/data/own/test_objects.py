@@ -130,3 +130,12 @@ def test_without_features_the_structure_tells_communities_apart():
 def test_bad_objects(inputs, message):
     with pytest.raises(UsageError, match=message):
         read(*inputs)
+
+
+def test_a_mask_aligns_with_a_sorted_or_filtered_node_table():
+    nodes = pd.DataFrame({"id": np.arange(30)[::-1], "a": X[:, 0]})
+    mask, by_id = nodes.id < 6, nodes.set_index("id", drop=False).id < 6
+    for table in (nodes.sort_values("a"), nodes[3:]):
+        for positives in (mask, by_id):
+            own = read_own(None, table, positives, None, ReadOptions())
+            assert sorted(own.ids.filter(own.positive_mask).to_pylist()) == list("012345")

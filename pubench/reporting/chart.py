@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pubench.report.figures import method_style, save_figure, styled_figure
-from pubench.report.layout import heading
-from pubench.report.table import Entry, Table
+from pubench.reporting.figures import method_style, save_figure, styled_figure
+from pubench.reporting.layout import heading
+from pubench.reporting.table import Entry, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

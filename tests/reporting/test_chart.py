@@ -2,8 +2,8 @@ from matplotlib.colors import to_hex
 
 from pubench import Chart, Panel
 from pubench.registry import Registry
-from pubench.report import chart as chart_module
-from pubench.report.figures import method_style
+from pubench.reporting import chart as chart_module
+from pubench.reporting.figures import method_style
 
 
 def point(method, x, y, **more):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pubench.report.layout import by_setting, reading_order
+from pubench.reporting.layout import by_setting, reading_order
 from pubench.results.cell import Cell
 from pubench.tasks import TASKS
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from pubench.errors import UsageError
-from pubench.report.layout import STATUS_TEXT, by_dataset, heading, score_table
-from pubench.report.table import Entry, Table
+from pubench.reporting.layout import STATUS_TEXT, by_dataset, heading, score_table
+from pubench.reporting.table import Entry, Table
 from pubench.results.cell import Cell
 from pubench.tasks import TASKS
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pubench.report.table import Entry, Mark, Table
+from pubench.reporting.table import Entry, Mark, Table
 from pubench.results.cell import Cell
 from pubench.results.statistics import Comparison, compare, leaders
 from pubench.tasks import TASKS

@@ -9,8 +9,8 @@ import pytest
 
 import pubench
 from pubench.registry import Registry
-from pubench.report.html.arranging import arrange
-from pubench.report.html.charts import Charts
+from pubench.reporting.html.arranging import arrange
+from pubench.reporting.html.charts import Charts
 from pubench.results.store import Store
 
 HOSTILE = "<script>document.title='ran'</script>|_%\"><img src=x>"
@@ -33,7 +33,7 @@ def report(results_folder, tmp_path):
     def write(*cells):
         for record in (record for cell in cells for record in cell.records):
             Store(results_folder).put(record)
-        return pubench.write_report(tmp_path / "report.html").read_text()
+        return pubench.report(tmp_path / "report.html").read_text()
 
     return write
 
@@ -108,5 +108,12 @@ def test_points_lie_where_the_ticks_say(make_cell):
 def test_an_empty_or_absent_folder_is_refused(tmp_path):
     for folder in (tmp_path, tmp_path / "nowhere"):
         with pytest.raises(pubench.UsageError, match="no results"):
-            pubench.write_report(tmp_path / "report.html", results=folder)
+            pubench.report(tmp_path / "report.html", results=folder)
     assert not (tmp_path / "report.html").exists()
+
+
+def test_a_file_that_is_not_html_is_never_overwritten(tmp_path):
+    (data := tmp_path / "nodes.csv").write_text("id")
+    with pytest.raises(pubench.UsageError, match=r"\.html"):
+        pubench.report(data)
+    assert data.read_text() == "id"

@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex
 from matplotlib.markers import MarkerStyle
 from matplotlib.ticker import MaxNLocator
 
-from pubench.report.figures import method_style
+from pubench.reporting.figures import method_style
 
 WIDTH, HEIGHT, MARKER = 340, 230, 8  # pixels
 LEFT, RIGHT, TOP, BOTTOM = 48, 14, 8, 38

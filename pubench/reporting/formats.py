@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pubench.report.layout import (
+from pubench.reporting.layout import (
     against_baseline,
     baseline_table,
     by_dataset,

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from pubench.report.layout import baseline_table, by_setting, caption, reading_order, score_table
-from pubench.report.standings import ranked_table, time_table
+from pubench.reporting.layout import baseline_table, by_setting, caption, reading_order, score_table
+from pubench.reporting.standings import ranked_table, time_table
 
 
 def texts(table):

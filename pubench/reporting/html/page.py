@@ -8,12 +8,12 @@ from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pubench.report.html.arranging import arrange
-from pubench.report.html.charts import Charts, Figure
-from pubench.report.layout import STATUS_TEXT, by_dataset, by_setting, caption, warnings
-from pubench.report.published import Published, comparison_table
-from pubench.report.standings import rank_notes, ranked_table, time_table
-from pubench.report.table import Entry, Table
+from pubench.reporting.html.arranging import arrange
+from pubench.reporting.html.charts import Charts, Figure
+from pubench.reporting.layout import STATUS_TEXT, by_dataset, by_setting, caption, warnings
+from pubench.reporting.published import Published, comparison_table
+from pubench.reporting.standings import rank_notes, ranked_table, time_table
+from pubench.reporting.table import Entry, Table
 from pubench.results.cell import Cell
 from pubench.results.record import Record
 from pubench.specs import format_spec
@@ -36,7 +36,7 @@ def render_report(cells: Sequence[Cell], reproductions: Iterable[Reproduction] =
     arranged = [cell for group in groups for cell in group]
     charts = Charts(arranged)
     environment = Environment(
-        loader=PackageLoader("pubench.report.html"),
+        loader=PackageLoader("pubench.reporting.html"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

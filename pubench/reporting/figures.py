@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from pubench.files import atomic_write, write_text
 from pubench.registry import Registry
-from pubench.report.formats import to_csv
+from pubench.reporting.formats import to_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from pubench.report.layout import STATUS_TEXT, score_table
-from pubench.report.table import Entry, Table
+from pubench.reporting.layout import STATUS_TEXT, score_table
+from pubench.reporting.table import Entry, Table
 from pubench.results.cell import Cell
 from pubench.results.statistics import mean_ranks
 
@@ -60,6 +60,7 @@ def clock_name(cells: Sequence[Cell]) -> str:
 def rank_notes() -> list[str]:
     return [
         "Mean rank: 1 plus the number of methods ahead, where each pair of methods is compared "
-        "only on the datasets that both ran.",
-        "A time covers the fit alone. Seeds that train together share theirs equally.",
+        "only on the datasets and seeds that both ran.",
+        "Seeds that train together share their time equally. A worker's first run of a method "
+        "that is not on the shared GCN also counts the loading of its libraries.",
     ]

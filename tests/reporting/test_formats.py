@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from pubench.report.formats import render
+from pubench.reporting.formats import render
 
 NAMES = [
     "<script>alert(1)</script>",

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, pstdev
 
-from pubench.report.html.plot import Axis, Plot, Point, Style
-from pubench.report.layout import by_dataset, heading, score_text
-from pubench.report.published import Published
-from pubench.report.standings import clock_name, seconds_text
+from pubench.reporting.html.plot import Axis, Plot, Point, Style
+from pubench.reporting.layout import by_dataset, heading, score_text
+from pubench.reporting.published import Published
+from pubench.reporting.standings import clock_name, seconds_text
 from pubench.results.cell import Cell
 from pubench.tasks import TASKS
 
