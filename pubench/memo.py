@@ -52,7 +52,7 @@ def memoize(function: Callable[..., np.ndarray], graph: Graph, **arguments: obje
     call = (function.__module__, function.__qualname__, graph.digest, sorted(arguments.items()))
     path = memo.folder / f"{hashlib.sha256(repr(call).encode()).hexdigest()[:32]}.npz"
     # Absent or damaged, and in whatever way, the cure is to compute it again.
-    with suppress(Exception), path.open("rb") as file, np.load(file) as stored:
+    with suppress(Exception), path.open("rb") as source, np.load(source) as stored:
         value = stored["value"]
         memo.seconds_saved += stored["seconds"]
         return value

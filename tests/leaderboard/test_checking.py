@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from pubench import LeaderboardError, check_leaderboard, update_leaderboard
+from pubench import LeaderboardError, UsageError, check_leaderboard, update_leaderboard
 
 
 @pytest.fixture
@@ -104,4 +104,6 @@ def test_absent_data_is_listed_and_cannot_pass_alone(folder, communities, tmp_pa
 
 def test_a_folder_without_boards_fails(tmp_path):
     with pytest.raises(LeaderboardError, match="nothing was compared"):
+        check_leaderboard(tmp_path)
+    with pytest.raises(UsageError, match="no folder"):
         check_leaderboard(tmp_path / "nowhere")

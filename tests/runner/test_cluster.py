@@ -173,8 +173,8 @@ def test_a_scheduler_that_is_not_there(lab, monkeypatch):
             lab.cells("steady", scheduler=wrong)
 
 
-def test_without_dask_the_extra_is_named(lab, monkeypatch):
+def test_without_dask_the_package_is_named(lab, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "pubench.runner.cluster", raising=False)
-    with pytest.raises(UsageError, match=r"pubench\[cluster\]"):
+    with pytest.raises(UsageError, match=r"dask\[distributed\]"):
         lab.cells("steady", scheduler=str(lab.folder / "absent.json"))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from matplotlib.colors import to_hex
 from matplotlib.markers import MarkerStyle
@@ -29,7 +30,7 @@ class Style:
     @classmethod
     def of(cls, label: str, method: str, variant: int) -> "Style":
         style = method_style(method)
-        marker = MarkerStyle(style["marker"])
+        marker: Any = MarkerStyle(style["marker"])
         (corners,) = marker.get_path().to_polygons(marker.get_transform().frozen().scale(100))
         outline = " ".join(f"{MARKER * x / 100:.1f},{-MARKER * y / 100:.1f}" for x, y in corners)
         dashes = DASHES[variant % len(DASHES)]
