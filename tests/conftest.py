@@ -13,6 +13,12 @@ def results_folder(tmp_path, monkeypatch):
     return tmp_path / "results"
 
 
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    """No test downloads a dataset: one that needs absent files skips."""
+    monkeypatch.setenv("PUBENCH_OFFLINE", "1")
+
+
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     if request.param == "cuda" and not pytest.importorskip("torch").cuda.is_available():

@@ -71,7 +71,6 @@ def test_a_failed_seed_is_shown_with_the_command_that_repeats_it(method_file):
 )
 def test_bad_input_exits_with_2_and_no_traceback(words, message, tmp_path, monkeypatch):
     monkeypatch.setenv("PUBENCH_DATA", str(tmp_path))
-    monkeypatch.setenv("PUBENCH_OFFLINE", "1")
     result = command(*words)
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr and "Traceback" not in result.stderr

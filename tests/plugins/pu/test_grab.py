@@ -6,8 +6,7 @@ from pubench import Graph, PUProblem, Round
 from pubench_pu.grab import Grab
 
 
-def test_grab_reaches_its_published_f1_on_cora(monkeypatch):
-    monkeypatch.setenv("PUBENCH_OFFLINE", "1")
+def test_grab_reaches_its_published_f1_on_cora():
     try:
         table = pubench.run("grab", "cora", split_seed=0, seeds=4)
     except pubench.MissingData:
