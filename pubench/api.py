@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pubench.data.loading import graph_counts
 from pubench.errors import unknown
-from pubench.registry import Catalog, Registry, name_key
+from pubench.registry import Catalog, Registry, name_key, summary_of
 from pubench.reporting.formats import flatten, render, summaries
 from pubench.results.cell import Cell
 from pubench.runner.execute import execute
@@ -116,8 +116,7 @@ def describe(registry: Registry, kind: str) -> list[dict[str, Any]]:
     rows = []
     for columns, catalog in catalogs[kind]:
         for entry in catalog.working():
-            summary = inspect.cleandoc(entry.value.__doc__ or "").split("\n\n")[0]
-            rows.append({"name": entry.name, **columns, "description": " ".join(summary.split())})
+            rows.append({"name": entry.name, **columns, "description": summary_of(entry.value)})
             if kind == "methods":
                 rows[-1]["params"] = entry.value.model_construct().params
     return rows

@@ -1,6 +1,7 @@
 """Writing files so that a reader, or a crash, never meets half of one."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -36,3 +37,14 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic_write(path) as file:
         file.write(text.encode())
+
+
+def require_writable(folder: Path, refusal: str, option: str) -> None:
+    """Fail now, and not after the runs have been paid for. `option` chooses another folder."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise WriteError(
+            f"{refusal}: {error.strerror}. Choose another folder with {option}."
+        ) from None

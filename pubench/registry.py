@@ -1,5 +1,6 @@
 """Finding plugins, and looking up what they offer by name."""
 
+import inspect
 import logging
 import pkgutil
 import re
@@ -143,3 +144,8 @@ class Registry:
 def name_key(name: str) -> str:
     """What two spellings of one name have in common."""
     return re.sub(r"[-_+ ]", "", name.casefold())
+
+
+def summary_of(offer: object) -> str:
+    """The first paragraph of a method's, dataset's or experiment's docstring, on one line."""
+    return " ".join(inspect.cleandoc(offer.__doc__ or "").split("\n\n")[0].split())

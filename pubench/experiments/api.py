@@ -6,12 +6,11 @@ import logging
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 from pubench.experiments.outcome import Outcome
 from pubench.experiments.planning import PlannedExperiment, plan_experiments
-from pubench.files import WriteError
+from pubench.files import require_writable
 from pubench.registry import Registry
 from pubench.runner.execute import execute
 from pubench.runner.options import Options
@@ -53,7 +52,7 @@ def run_experiments(
         return execute_experiments(planned, options)
     folder = Path(out or FIGURES)
     if out or any(each.design.chart for each in planned):
-        _require_writable(folder)
+        require_writable(folder, f"Cannot write to {folder}", "--out")
     outcomes = execute_experiments(planned, options)
     for outcome in outcomes:
         name, written = outcome.planned.name, []
@@ -75,14 +74,3 @@ def execute_experiments(planned: Sequence[PlannedExperiment], options: Options) 
     """
     cells = iter(execute([cell for each in planned for cell in each.design.cells], options))
     return [Outcome(each, list(islice(cells, len(each.design.cells)))) for each in planned]
-
-
-def _require_writable(folder: Path) -> None:
-    """Fail now, and not after the runs."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise WriteError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out."
-        ) from None

@@ -1,6 +1,5 @@
 """Experiments with their results: as text in each format, and as files."""
 
-import inspect
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,6 +9,7 @@ from typing import Any
 
 from pubench.experiments.planning import PlannedExperiment
 from pubench.files import write_text
+from pubench.registry import summary_of
 from pubench.reporting.chart import Chart
 from pubench.reporting.formats import flatten, to_csv
 from pubench.reporting.layout import by_setting
@@ -39,7 +39,7 @@ class Outcome:
             tables = [chart.table()]
         if design.counts:
             tables.append(counts_table(design.counts, experiment.published))
-        title = " ".join(inspect.cleandoc(experiment.__doc__ or "").split("\n\n")[0].split())
+        title = summary_of(experiment)
         notes = list(design.notes)
         if left_out := self._left_out():
             notes.append(f"Not run unless both --methods and --datasets name it: {left_out}.")

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pubench.errors import UsageError
-from pubench.files import WriteError, atomic_write, write_text
+from pubench.files import atomic_write, require_writable, write_text
 from pubench.results.record import FORMAT, Record, Run
 
 log = logging.getLogger("pubench")
@@ -51,15 +50,9 @@ class Store:
             yield from filter(None, map(_read, sorted((self.folder / kind).glob("*.json"))))
 
     def require_writable(self) -> None:
-        """Fail now, and not after the first run has been paid for."""
-        try:
-            (self.folder / "runs").mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=self.folder / "runs").close()
-        except OSError as error:
-            raise WriteError(
-                f"Cannot write results to {self.folder}: {error.strerror}. "
-                "Choose another folder with --results."
-            ) from None
+        require_writable(
+            self.folder / "runs", f"Cannot write results to {self.folder}", "--results"
+        )
 
 
 def _read(path: Path) -> Record | None:

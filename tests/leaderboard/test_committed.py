@@ -31,8 +31,6 @@ def test_smoke_has_a_result_for_every_built_in_method_with_its_quick_parameters(
 
 @pytest.mark.parametrize("board", find_boards(BOARDS), ids=lambda board: board.name)
 def test_each_page_follows_from_its_results(board):
-    if not board.file("json").exists():
-        pytest.skip(f"{board.name} has no results yet")
     assert board.file("md").read_text() == render_page(board, read_results(board))
 
 
