@@ -6,7 +6,7 @@ import logging
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ from pubench.runner import node
 from pubench.runner.slot import SlotClosed
 
 CONNECT_SECONDS = 5
+DASK_LOGS = ("distributed", "distributed.client", "tornado.application", "asyncio")
 
 log = logging.getLogger("pubench")
 
@@ -39,22 +40,27 @@ def connect(address: str, options: Options) -> Iterator[Cluster]:
     if is_file and not Path(address).is_file():
         raise UsageError(f"The scheduler file {address} does not exist.")
     where: dict[str, Any] = {"scheduler_file" if is_file else "address": address}
-    try:
-        client = Client(**where, timeout=CONNECT_SECONDS, set_as_default=False)
-    except OSError:
-        raise UsageError(
-            f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} s."
-        ) from None
-    except (ValueError, TypeError) as error:
-        raise UsageError(f"{address!r} is not a scheduler's address: {error}.") from None
-    dask_log = logging.getLogger("distributed.client")
-    level = dask_log.level
-    dask_log.setLevel(logging.CRITICAL)  # it logs tracebacks for what we report in a sentence
-    try:
+    with _without_dask_logs():
+        try:
+            client = Client(**where, timeout=CONNECT_SECONDS, set_as_default=False)
+        except OSError:
+            raise UsageError(
+                f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} s."
+            ) from None
+        except (ValueError, TypeError) as error:
+            raise UsageError(f"{address!r} is not a scheduler's address: {error}.") from None
         with client:
             yield Cluster(client, options)
-    finally:
-        dask_log.setLevel(level)
+
+
+@contextmanager
+def _without_dask_logs() -> Iterator[None]:
+    """Dask logs a traceback for each connection that ends early. We report that in a sentence."""
+    with ExitStack() as restore:
+        for logger in map(logging.getLogger, DASK_LOGS):
+            restore.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        yield
 
 
 class Cluster:

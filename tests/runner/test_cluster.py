@@ -2,6 +2,7 @@
 
 import errno
 import json
+import logging
 import os
 import signal
 import socket
@@ -9,14 +10,15 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 
+import distributed
 import numpy as np
 import psutil
 import pytest
 
 import pubench
 from pubench import UsageError
-
-distributed = pytest.importorskip("distributed")
+from pubench.runner.cluster import connect
+from pubench.runner.options import Options
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -130,6 +132,21 @@ def test_a_stopped_command_leaves_nothing_running_on_the_cluster(lab, address, h
     lab.wait_for_end([held])
     assert len(lab.stored()) == 1 and "Traceback" not in messages
     assert status == (130 if how == signal.SIGINT else -how)
+
+
+def test_a_connection_that_ends_with_a_message_unsent_logs_nothing(address, caplog, monkeypatch):
+    dask_log = logging.getLogger("distributed")
+    monkeypatch.setattr(dask_log, "handlers", [caplog.handler])
+    level = dask_log.level
+
+    async def cut(stream):
+        stream.send({"op": "heartbeat-client"})
+        stream.comm.abort()
+        await stream.stopped.wait()
+
+    with connect(address, Options()) as cluster:
+        cluster.client.sync(cut, cluster.client.scheduler_comm)
+    assert not caplog.records and dask_log.level == level
 
 
 def test_killed_workers_lose_nothing(lab, cluster, address):
