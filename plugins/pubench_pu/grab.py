@@ -45,5 +45,7 @@ class Grab(nn.GCNMethod):
         return Prediction(best.probabilities, prior=best.prior, trace=trace)
 
     def loss(self, logits: Tensor, batch: nn.Batch) -> Tensor:
-        believed = batch.unlabeled * batch.targets
-        return nn.risk(logits, batch.labeled + believed, batch.unlabeled - believed)  # Eq. 10
+        if "weights" not in batch.state:
+            believed = batch.unlabeled * batch.targets
+            batch.state["weights"] = batch.labeled + believed, batch.unlabeled - believed
+        return nn.risk(logits, *batch.state["weights"])  # Eq. 10

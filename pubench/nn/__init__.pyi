@@ -10,6 +10,7 @@ from .gcn_method import GCNMethod as GCNMethod
 from .gcn_method import Rounds as Rounds
 from .losses import nonnegative_risk as nonnegative_risk
 from .losses import risk as risk
+from .operators import Layer as Layer
 from .operators import SparseMatrix as SparseMatrix
 from .operators import linear as linear
 from .operators import readout as readout

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import threading
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,78 +19,97 @@ from pubench.nn.threads import over_rows
 if TYPE_CHECKING:
     from pubench.nn.operators import SparseMatrix
 
+Step = tuple[bool, "SparseMatrix | None"]
+
 _workspace = threading.local()
 
 
-class Layer(Function):
-    """`adjacency @ x @ weight + bias`, then a ReLU. The adjacency and the bias may be None.
+class Chain(Function):
+    """Layers one after another, and perhaps a readout, as a single step of autograd.
 
-    One seed goes all the way through before the next starts, so its values stay in the cache.
+    `steps` holds each layer's `(relu, adjacency)`. `parameters` holds each one's weight and bias,
+    and then the readout's. One seed goes all the way through before the next starts, so its values
+    stay in the cache.
     """
 
     @staticmethod
-    def forward(ctx: Any, x: Any, weight: Tensor, bias: Any, relu: bool, adjacency: Any) -> Any:
-        factors, weights = _factors(x, len(weight)), _array(weight)
-        seeds, _, width = weights.shape
-        zero = np.zeros(width, np.float32)
-        biases = [zero] * seeds if bias is None else _array(bias)
-        out = _empty(seeds, (x if adjacency is None else adjacency).shape[-2], width)
-        between = _scratch("between", x.shape[-2], width)
-        for a, w, b, result in zip(factors, weights, biases, out.numpy(), strict=True):
-            if adjacency is None:
-                _multiply(a, False, w, b, relu, result)
-            else:
-                _multiply(a, False, w, zero, False, between)
-                _multiply(adjacency, False, between, b, relu, result)
-        ctx.inputs = factors, relu, adjacency, x.shape[-2]
-        ctx.save_for_backward(weight, out if relu else None, x if isinstance(x, Tensor) else None)
+    def forward(ctx: Any, x: Any, steps: Sequence[Step], *parameters: Tensor | None) -> Any:
+        arrays: list[Any] = [each if each is None else _array(each) for each in parameters]
+        seeds, rows = len(arrays[0]), x.shape[-2]
+        layers, inputs = [], _factors(x, seeds)
+        for (relu, adjacency), weight, bias in zip(steps, arrays[::2], arrays[1::2], strict=False):
+            rows = rows if adjacency is None else adjacency.shape[0]
+            outputs = _empty(seeds, rows, weight.shape[2])
+            layers.append(_Layer(inputs, weight, bias, relu, adjacency, outputs))
+            inputs = outputs
+        head = arrays[2 * len(steps) :]
+        result = _empty(seeds, rows) if head else inputs
+        for seed in range(seeds):
+            for layer in layers:
+                layer.forward(seed)
+            if head:
+                kernels.readout(inputs[seed], head[0][seed], head[1][seed], result[seed])
+        out = torch.from_numpy(result)
+        ctx.chain = layers, inputs, arrays
+        # Saved only so that torch refuses to go back through a tensor that has since changed.
+        gated = out if not head and layers[-1].relu else None
+        ctx.save_for_backward(x if isinstance(x, Tensor) else None, gated, *parameters[::2])
         return out
 
     @staticmethod
     def backward(ctx: Any, out_grad: Tensor) -> Any:
-        (factors, relu, adjacency, rows), (weight, out, _) = ctx.inputs, ctx.saved_tensors
-        wants_x, wants_weight, wants_bias = ctx.needs_input_grad[:3]
-        seeds, inner, width = weight.shape
-        grads = _array(out_grad)
-        outs = _array(out) if relu else grads
-        x_grad = _empty(seeds, rows, inner) if wants_x else None
-        weight_grad = _empty(seeds, inner, width) if wants_weight else None
-        x_grads, weight_grads = (g if g is None else g.numpy() for g in (x_grad, weight_grad))
-        transposes = np.ascontiguousarray(_array(weight).transpose(0, 2, 1)) if wants_x else None
-        bias_grad, zero = (
-            np.zeros((seeds, width), np.float32),
-            np.zeros(max(inner, width), np.float32),
-        )
-        gated, between = _scratch("gated", *grads.shape[1:]), _scratch("between", rows, width)
-        for seed, grad in enumerate(grads):
-            if relu or wants_bias:
-                kernels.activation_gradient(grad, outs[seed], relu, gated, bias_grad[seed])
-                grad = gated
-            if adjacency is not None:
-                _multiply(adjacency, True, grad, zero, False, between)
-                grad = between
-            if weight_grads is not None:
-                _multiply(factors[seed], True, grad, zero, False, weight_grads[seed])
-            if x_grads is not None and transposes is not None:
-                _multiply(grad, False, transposes[seed], zero, False, x_grads[seed])
-        return x_grad, weight_grad, torch.from_numpy(bias_grad) if wants_bias else None, None, None
+        (layers, last, arrays), x = ctx.chain, ctx.saved_tensors[0]
+        wants_x, _, *wanted = ctx.needs_input_grad
+        x_grad = _empty(len(last), *x.shape[-2:]) if wants_x else None
+        grads: list[Any] = [
+            _empty(*array.shape) if wants or index >= 2 * len(layers) else None
+            for index, (array, wants) in enumerate(zip(arrays, wanted, strict=True))
+        ]
+        weight_grads, bias_grads = grads[::2], grads[1::2]
+        for seed, grad in enumerate(_array(out_grad)):
+            if len(weight_grads) > len(layers):
+                h, sums = last[seed], (weight_grads[-1][seed], bias_grads[-1][seed:])
+                grad, of_logits = _scratch(*h.shape), grad
+                kernels.readout_gradient(of_logits, h, arrays[-2][seed], grad, *sums)
+            for i in reversed(range(len(layers))):
+                onward = i > 0 or wants_x
+                grad = layers[i].backward(seed, grad, weight_grads[i], bias_grads[i], onward)
+            if x_grad is not None:
+                x_grad[seed] = grad
+        return tuple(g if g is None else torch.from_numpy(g) for g in (x_grad, None, *grads))
 
 
-class Readout(Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Any:
-        out = _empty(*x.shape[:2])
-        kernels.readout(_array(x), _array(weight), _array(bias), out.numpy())
-        ctx.save_for_backward(x, weight)
-        return out
+class _Layer(NamedTuple):
+    """`outputs = adjacency @ inputs @ weight + bias`, then a ReLU, on arrays."""
 
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
-        x, weight = ctx.saved_tensors
-        x_grad = _empty(*x.shape)
-        sums = np.zeros(weight.shape, np.float32), np.zeros(len(weight), np.float32)
-        kernels.readout_gradient(_array(grad), _array(x), _array(weight), x_grad.numpy(), *sums)
-        return x_grad, *map(torch.from_numpy, sums)
+    inputs: Any
+    weight: np.ndarray
+    bias: np.ndarray | None
+    relu: bool
+    adjacency: SparseMatrix | None
+    outputs: np.ndarray
+
+    def forward(self, seed: int) -> None:
+        a, b = self.inputs[seed], self.weight[seed]
+        if self.adjacency is not None:
+            a, b = self.adjacency, _multiply(a, b)
+        bias = None if self.bias is None else self.bias[seed]
+        _multiply(a, b, out=self.outputs[seed], bias=bias, relu=self.relu)
+
+    def backward(
+        self, seed: int, grad: np.ndarray, weight_grad: Any, bias_grad: Any, onward: bool
+    ) -> Any:
+        """Fill the seed's part of each gradient that is not None. `onward` asks for the input's."""
+        if self.relu or bias_grad is not None:
+            gated, width = _scratch(*grad.shape), grad.shape[1]
+            sums = _empty(width) if bias_grad is None else bias_grad[seed]
+            kernels.activation_gradient(grad, self.outputs[seed], self.relu, gated, sums)
+            grad = gated
+        if self.adjacency is not None:
+            grad = _multiply(self.adjacency, grad, transposed=True)
+        if weight_grad is not None:
+            _multiply(self.inputs[seed], grad, transposed=True, out=weight_grad[seed])
+        return _multiply(grad, self.weight[seed].T.copy()) if onward else None
 
 
 class PlainSparseProduct(Function):
@@ -106,15 +128,24 @@ class PlainSparseProduct(Function):
 
 
 def _multiply(
-    a: Any, transposed: bool, b: np.ndarray, bias: np.ndarray, relu: bool, out: np.ndarray
-) -> None:
+    a: Any,
+    b: np.ndarray,
+    transposed: bool = False,
+    out: np.ndarray | None = None,
+    bias: np.ndarray | None = None,
+    relu: bool = False,
+) -> np.ndarray:
+    """`a @ b + bias`, or with `a.T`, into `out` or else into scratch."""
+    rows, width = a.shape[transposed], b.shape[1]
+    out = _scratch(rows, width) if out is None else out
+    bias = _zeros(width) if bias is None else bias
     if isinstance(a, np.ndarray):
-        rows = len(out)
         over_rows(kernels.dense_product, rows, rows * b.size, a, transposed, b, bias, relu, out)
     else:
         _, starts, _, values = matrix = (a.T if transposed else a).arrays
-        work = 4 * len(values) * b.shape[1]  # a scattered read costs about four dense ones
+        work = 4 * len(values) * width  # a scattered read costs about four dense ones
         over_rows(kernels.sparse_product, starts, work, matrix, b, bias, relu, out)
+    return out
 
 
 def _factors(x: Tensor | SparseMatrix, seeds: int) -> Any:
@@ -123,12 +154,18 @@ def _factors(x: Tensor | SparseMatrix, seeds: int) -> Any:
     return [factor] * seeds if len(x.shape) == 2 else factor
 
 
-def _scratch(slot: str, rows: int, width: int) -> np.ndarray:
-    """Working memory that is used again and again, and so stays in the cache."""
-    buffers = vars(_workspace)
-    if len(buffers.get(slot, ())) < rows * width:
-        buffers[slot] = _empty(rows * width).numpy()
-    return buffers[slot][: rows * width].reshape(rows, width)
+def _scratch(rows: int, width: int) -> np.ndarray:
+    """Two buffers by turns, so that they stay in the cache. Each result feeds only the next."""
+    buffer, other = getattr(_workspace, "buffers", None) or (_empty(0), _empty(0))
+    if len(buffer) < rows * width:
+        buffer = _empty(rows * width)
+    _workspace.buffers = other, buffer
+    return buffer[: rows * width].reshape(rows, width)
+
+
+@cache
+def _zeros(width: int) -> np.ndarray:
+    return np.zeros(width, np.float32)
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -136,6 +173,6 @@ def _array(tensor: Tensor) -> np.ndarray:
     return np.ascontiguousarray(tensor.numpy(), np.float32)
 
 
-def _empty(*shape: int) -> Tensor:
-    # Torch aligns rows of 16 floats with cache lines, which NumPy does not.
-    return torch.empty(shape, dtype=torch.float32, device="cpu")
+def _empty(*shape: int) -> np.ndarray:
+    """An array whose rows start on cache lines, which NumPy's own do not."""
+    return kernels.aligned(math.prod(shape)).reshape(shape)

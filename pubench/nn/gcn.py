@@ -12,7 +12,10 @@ from torch.nn import ParameterList
 from pubench.data.features import Scaling, scale_features
 from pubench.data.graph import Graph
 from pubench.nn.ensemble import Ensemble
-from pubench.nn.operators import SparseMatrix, linear, readout
+from pubench.nn.operators import Layer, SparseMatrix, linear, readout
+
+SPARSE_SHARE = 1 / 3  # an entry of a sparse product costs about three of a dense one
+SAMPLE_ROWS = 1000
 
 
 def normalized_adjacency(adjacency: sparse.csr_array) -> sparse.csr_array:
@@ -27,7 +30,7 @@ class GraphInputs:
 
     def __init__(self, graph: Graph, scaling: Scaling = "auto", device: str = "cpu") -> None:
         self.graph, self.device = graph, device
-        self.adjacency = SparseMatrix(normalized_adjacency(graph.adjacency()))
+        self.adjacency = SparseMatrix(normalized_adjacency(graph.adjacency()), symmetric=True)
         self._scaled = scale_features(graph.features, scaling)
 
     @cached_property
@@ -39,13 +42,35 @@ class GraphInputs:
 
     def convolve(self, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
         """A first layer, `Â X weight + bias`, in the cheaper order."""
-        if isinstance(self._scaled, np.ndarray):
-            return linear(self._propagated, weight, bias, relu)
-        return linear(self.x, weight, bias, relu, self.adjacency)
+        x, adjacency = self.factors
+        return linear(x, weight, bias, relu, adjacency)
 
     @cached_property
-    def _propagated(self) -> Tensor:
-        return torch.tensor(self.adjacency.matrix @ self._scaled, device=self.device)
+    def factors(self) -> tuple[Tensor | SparseMatrix, SparseMatrix | None]:
+        """A constant `x` and `adjacency` for `linear`, whose product is ÂX."""
+        if not isinstance(self._scaled, np.ndarray):
+            return self.x, self.adjacency
+        if self.device == "cpu" and (pair := _sparse_factors(self.adjacency.matrix, self._scaled)):
+            return pair
+        return torch.tensor(self.adjacency.matrix @ self._scaled, device=self.device), None
+
+
+def _sparse_factors(
+    adjacency: sparse.csr_array, x: np.ndarray
+) -> tuple[SparseMatrix, SparseMatrix] | None:
+    """Counts and one-hot columns that were standardised are sparse but for a shift u.
+
+    Then ÂX = Â[X − u, 1] · [I; u]. This gives the right factor and the left, if that is sparse.
+    """
+    sample = x[:: 1 + len(x) // SAMPLE_ROWS]
+    usual = np.median(sample, axis=0)
+    if np.mean(sample != usual) > SPARSE_SHARE:
+        return None
+    left = adjacency @ sparse.hstack([sparse.csr_array(x - usual), np.ones_like(x[:, :1])])
+    if left.nnz > SPARSE_SHARE * x.size:
+        return None
+    right = sparse.vstack([sparse.eye_array(len(usual), dtype=x.dtype), usual[None]])
+    return SparseMatrix(right), SparseMatrix(left.sorted_indices())
 
 
 class GCN(Ensemble):
@@ -61,10 +86,11 @@ class GCN(Ensemble):
         self.biases = ParameterList(self.zeros(hidden) for _ in widths)
         self.out_weight = self.uniform(hidden**-0.5, hidden)  # as torch.nn.Linear draws them
         self.out_bias = self.uniform(hidden**-0.5)
-        self._layers = list(zip(self.weights, self.biases, strict=True))  # quicker to walk
+        adjacencies = [inputs.factors[1]] + [inputs.adjacency] * (layers - 1)
+        self._layers = [
+            Layer(weight, bias, True, adjacency)
+            for weight, bias, adjacency in zip(self.weights, self.biases, adjacencies, strict=True)
+        ]
 
     def forward(self) -> Tensor:
-        h = self.inputs.convolve(*self._layers[0], relu=True)
-        for weight, bias in self._layers[1:]:
-            h = linear(h, weight, bias, relu=True, adjacency=self.inputs.adjacency)
-        return readout(h, self.out_weight, self.out_bias)
+        return readout(self.inputs.factors[0], self.out_weight, self.out_bias, self._layers)

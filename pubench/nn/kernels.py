@@ -8,10 +8,30 @@ the rows `first:last` are shared out among threads.
 import numpy as np
 from numpy import ndarray as Array
 
-from pubench.nn.simd import LANES, add, fma, gate, kernel, load, prefetch, splat, store, total
+from pubench.nn.simd import (
+    LANES,
+    add,
+    fma,
+    gate,
+    inlined,
+    kernel,
+    load,
+    prefetch,
+    splat,
+    store,
+    total,
+)
 
 ROW_BLOCK, INNER_BLOCK = 32, 64  # the pieces of a dense product that stay in the L1 cache
 ROWS_AHEAD = 8
+
+
+@kernel
+def aligned(size: int) -> Array:
+    """Uninitialised floats that start on a cache line."""
+    floats = np.empty(size + LANES, np.float32)
+    start = LANES - int(floats.ctypes.data) // 4 % LANES
+    return floats[start : start + size]
 
 
 @kernel
@@ -19,10 +39,27 @@ def sparse_product(
     first: int, last: int, matrix: tuple[Array, ...], x: Array, bias: Array, relu: bool, out: Array
 ) -> None:
     """`out = matrix @ x + bias` for one seed. The i-th row stored is row `rows[i]`."""
+    if x.shape[1] == LANES:  # as a constant, the usual width saves a third of the instructions
+        _sparse_rows(first, last, matrix, x, bias, relu, out, LANES)
+    else:
+        _sparse_rows(first, last, matrix, x, bias, relu, out, x.shape[1])
+
+
+@inlined
+def _sparse_rows(
+    first: int,
+    last: int,
+    matrix: tuple[Array, ...],
+    x: Array,
+    bias: Array,
+    relu: bool,
+    out: Array,
+    width: int,
+) -> None:
     rows, starts, columns, values = matrix
-    width, one = x.shape[1], np.uint64(1)  # unsigned indices skip the test for a negative one
-    for i in range(first, last):
-        start, end = starts[i], starts[i + 1]
+    one = np.uint64(1)  # unsigned indices skip the test for a negative one
+    for i in range(np.uint64(first), np.uint64(last)):
+        start, end = starts[i], starts[i + one]
         lane = 0
         while lane < width:
             # Two sums, so that one addition need not wait for the last.
@@ -48,8 +85,7 @@ def dense_product(
     depth = INNER_BLOCK if transposed else inner  # either way, a is read once from end to end
     flat = a.reshape(-1)
     # Strips of b, copied end to end: rows a power of two apart would evict each other from L1.
-    strips = np.empty(depth * width + LANES, np.float32)
-    strips = strips[LANES - int(strips.ctypes.data) // 4 % LANES :]
+    strips = aligned(depth * width)
     for low in range(0, inner, depth):
         count = min(depth, inner - low)
         for k in range(count):
@@ -89,8 +125,9 @@ def dense_product(
 
 @kernel
 def activation_gradient(grad: Array, out: Array, relu: bool, gated: Array, bias: Array) -> None:
-    """For one seed, pass `grad` back through the ReLU that gave `out`; add its rows to `bias`."""
+    """For one seed, pass `grad` back through the ReLU that gave `out`; sum its rows in `bias`."""
     rows, width = grad.shape
+    bias[:] = 0
     for block in range(0, rows, ROW_BLOCK):
         for lane in range(0, width, LANES):
             rows_sum = splat(0)
@@ -104,38 +141,53 @@ def activation_gradient(grad: Array, out: Array, relu: bool, gated: Array, bias:
 
 
 @kernel
-def readout(x: Array, weight: Array, bias: Array, out: Array) -> None:
-    """`out[s] = x[s] @ weight[s] + bias[s]`, with one number a row."""
-    seeds, rows, width = x.shape
-    for seed in range(seeds):
-        for row in range(rows):
-            at = (seed * rows + row) * width
-            v = fma(load(x, at), load(weight, seed * width), splat(0))
-            lane = LANES
-            while lane < width:
-                v = fma(load(x, at + lane), load(weight, seed * width + lane), v)
-                lane += LANES
-            out[seed, row] = total(v) + bias[seed]
+def readout(x: Array, weight: Array, bias: float, out: Array) -> None:
+    """`out = x @ weight + bias` for one seed, with one number a row."""
+    rows, width = x.shape
+    for row in range(rows):
+        v = fma(load(x, row * width), load(weight, 0), splat(0))
+        lane = LANES
+        while lane < width:
+            v = fma(load(x, row * width + lane), load(weight, lane), v)
+            lane += LANES
+        out[row] = total(v) + bias
 
 
 @kernel
 def readout_gradient(
     grad: Array, x: Array, weight: Array, x_grad: Array, weight_grad: Array, bias_grad: Array
 ) -> None:
-    """Fill `x_grad`, and add to the other two gradients."""
-    seeds, rows, width = x.shape
-    for seed in range(seeds):
-        for block in range(0, rows, ROW_BLOCK):
-            for lane in range(0, width, LANES):
-                at = seed * width + lane
-                w, weight_sum, bias_sum = load(weight, at), splat(0), np.float32(0)
-                for row in range(block, min(block + ROW_BLOCK, rows)):
-                    g, to = grad[seed, row], (seed * rows + row) * width + lane
-                    store(x_grad, to, fma(splat(g), w, splat(0)))
-                    weight_sum = fma(splat(g), load(x, to), weight_sum)
-                    bias_sum += g
-                store(weight_grad, at, add(load(weight_grad, at), weight_sum))
-            bias_grad[seed] += bias_sum
+    """Fill `x_grad`, `weight_grad` and `bias_grad[0]` for one seed."""
+    rows, width = x.shape
+    weight_grad[:] = bias_grad[0] = 0
+    for block in range(0, rows, ROW_BLOCK):
+        for lane in range(0, width, LANES):
+            w, weight_sum, bias_sum = load(weight, lane), splat(0), np.float32(0)
+            for row in range(block, min(block + ROW_BLOCK, rows)):
+                g, at = grad[row], row * width + lane
+                store(x_grad, at, fma(splat(g), w, splat(0)))
+                weight_sum = fma(splat(g), load(x, at), weight_sum)
+                bias_sum += g
+            store(weight_grad, lane, add(load(weight_grad, lane), weight_sum))
+        bias_grad[0] += bias_sum
+
+
+@kernel
+def sigmoid_risk(odds: Array, positive: Array, negative: Array) -> tuple[Array, Array]:
+    """Each seed's risk, and its derivative by each logit."""
+    positive = np.broadcast_to(positive, odds.shape)
+    negative = np.broadcast_to(negative, odds.shape)
+    risks, slope = np.empty(len(odds), np.float32), np.empty(odds.shape, np.float32)
+    for seed in range(len(odds)):
+        risk = 0.0
+        for node in range(odds.shape[1]):
+            no = np.float32(1) / (np.float32(1) + odds[seed, node])
+            yes = odds[seed, node] * no
+            missed, false_alarm = positive[seed, node] * no, negative[seed, node] * yes
+            slope[seed, node] = false_alarm * no - missed * yes
+            risk += missed + false_alarm
+        risks[seed] = risk
+    return risks, slope
 
 
 @kernel

@@ -2,10 +2,13 @@
 
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from pubench.nn import kernels
 from pubench.nn.batch import Batch
+from pubench.nn.operators import has_kernels
 
 Surrogate = Literal["sigmoid", "logistic"]
 LOGIT_LIMIT = 80  # exp overflows float32 a little above this
@@ -22,6 +25,8 @@ def risk(
     The sigmoid loss is ℓ(z, y) = σ(−yz), and the logistic loss (cross-entropy) is −log σ(yz). The
     weights are constants: no gradient reaches them.
     """
+    if surrogate == "sigmoid" and logits.ndim == 2 and has_kernels(logits):
+        return _FusedSigmoidRisk.apply(logits, positive, negative)
     return _Risk.apply(logits, positive, negative, surrogate)
 
 
@@ -46,9 +51,7 @@ def nonnegative_risk(
 class _Risk(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor, positive: Any, negative: Any, surrogate: str) -> Any:
-        # Built from exp, because torch.sigmoid rounds the end of a tensor differently from the
-        # rest, which would tie a seed's result to its place in the batch.
-        odds = logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT).exp_()
+        odds = _odds(logits)
         no = (1 + odds).reciprocal_()
         yes = odds.mul_(no)
         missed, false_alarm = positive * no, negative * yes
@@ -63,3 +66,22 @@ class _Risk(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
         return grad[..., None] * ctx.slope, None, None, None
+
+
+class _FusedSigmoidRisk(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, *weights: Any) -> Any:
+        arrays = (each.numpy() if isinstance(each, Tensor) else each for each in weights)
+        positive, negative = (np.array(a, np.float32, copy=None, ndmin=2) for a in arrays)
+        risks, ctx.slope = kernels.sigmoid_risk(_odds(logits).numpy(), positive, negative)
+        return torch.from_numpy(risks)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        return torch.from_numpy(grad.numpy()[:, None] * ctx.slope), None, None
+
+
+def _odds(logits: Tensor) -> Tensor:
+    # Not torch.sigmoid: it rounds the end of a tensor differently from the rest, which would tie a
+    # seed's result to its place in the batch.
+    return logits.clamp(-LOGIT_LIMIT, LOGIT_LIMIT).exp_()

@@ -4,8 +4,9 @@ Float32 on the CPU runs on tuned kernels. Every other device and type runs on pl
 """
 
 import warnings
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,13 +21,17 @@ from pubench.nn.simd import LANES
 class SparseMatrix:
     """A constant sparse matrix that all seeds share, such as an adjacency or bags of words."""
 
-    def __init__(self, matrix: Any) -> None:
-        self.matrix = sparse.csr_array(matrix)
+    def __init__(self, matrix: Any, symmetric: bool = False) -> None:
+        self.matrix, self.symmetric = sparse.csr_array(matrix), symmetric
         self.shape = self.matrix.shape
         self._tensors: dict[tuple[torch.device, torch.dtype], Tensor] = {}
 
-    @cached_property
+    @property
     def T(self) -> "SparseMatrix":
+        return self if self.symmetric else self._transposed
+
+    @cached_property
+    def _transposed(self) -> "SparseMatrix":
         return SparseMatrix(self.matrix.T)
 
     @cached_property
@@ -48,6 +53,26 @@ class SparseMatrix:
         return self._tensors[key]
 
 
+class Layer(NamedTuple):
+    """The arguments of `linear` after `x`."""
+
+    weight: Tensor
+    bias: Tensor | None = None
+    relu: bool = False
+    adjacency: SparseMatrix | None = None
+
+    def output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """The kernels check no bounds, so this must come before them."""
+        seeds, inner, width = self.weight.shape
+        if shape[-1] != inner or shape[:-2] not in ((), (seeds,)):
+            raise ValueError(f"cannot multiply {tuple(shape)} by {(seeds, inner, width)}")
+        if self.adjacency is not None and self.adjacency.shape[1] != shape[-2]:
+            raise ValueError(f"cannot multiply {self.adjacency.shape} by {tuple(shape)}")
+        if self.bias is not None and self.bias.shape != (seeds, width):
+            raise ValueError(f"the bias has shape {tuple(self.bias.shape)}, not {(seeds, width)}")
+        return seeds, shape[-2] if self.adjacency is None else self.adjacency.shape[0], width
+
+
 def linear(
     x: Tensor | SparseMatrix,
     weight: Tensor,
@@ -62,14 +87,7 @@ def linear(
     `linear(adjacency, h)` passes messages. With `adjacency`, this is the graph convolution
     `adjacency @ x @ weight + bias`.
     """
-    seeds, inner, width = weight.shape
-    shape = x.shape
-    if shape[-1] != inner or shape[:-2] not in ((), (seeds,)):
-        raise ValueError(f"cannot multiply {tuple(shape)} by {tuple(weight.shape)}")
-    if adjacency is not None and adjacency.shape[1] != shape[-2]:
-        raise ValueError(f"cannot multiply {adjacency.shape} by {tuple(shape)}")
-    if bias is not None and bias.shape != (seeds, width):
-        raise ValueError(f"the bias has shape {tuple(bias.shape)}, not {(seeds, width)}")
+    seeds, _, width = Layer(weight, bias, relu, adjacency).output_shape(x.shape)
     if not has_kernels(weight):
         out = x @ weight if isinstance(x, Tensor) else autograd.PlainSparseProduct.apply(x, weight)
         out = out if adjacency is None else linear(adjacency, out)
@@ -79,22 +97,32 @@ def linear(
         bias = None if bias is None else _padded(bias)
         return linear(x, _padded(weight), bias, relu, adjacency)[..., :width]
     if isinstance(x, Tensor) and x.requires_grad:
-        if inner % LANES:  # the gradient of x is a product of that width
+        if x.shape[-1] % LANES:  # the gradient of x is a product of that width
             x, weight = _padded(x), _padded(weight.mT).mT
-        if len(shape) == 2:
+        if x.ndim == 2:
             x = x.expand(seeds, -1, -1)
-    return autograd.Layer.apply(x, weight, bias, relu, adjacency)
+    return autograd.Chain.apply(x, [(relu, adjacency)], weight, bias)
 
 
-def readout(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """One logit a row: `[seeds, rows, width]`, `[seeds, width]`, `[seeds]` → `[seeds, rows]`."""
-    if x.ndim != 3 or weight.shape != x.shape[::2] or bias.shape != x.shape[:1]:
-        raise ValueError(f"cannot read out {x.shape} with {weight.shape} and {bias.shape}")
+def readout(x: Any, weight: Tensor, bias: Tensor, layers: Sequence[Layer] = ()) -> Tensor:
+    """One logit a row: `[seeds, rows, width]`, `[seeds, width]`, `[seeds]` → `[seeds, rows]`.
+
+    `x` first goes through `layers`. That gives the numbers of a `linear` for each, in less time.
+    """
+    shape, fits_kernels = x.shape, not getattr(x, "requires_grad", False)
+    for layer in layers:
+        shape = layer.output_shape(shape)
+        fits_kernels &= shape[2] % LANES == 0
+    if len(shape) != 3 or weight.shape != shape[::2] or bias.shape != shape[:1]:
+        raise ValueError(f"cannot read out {shape} with {weight.shape} and {bias.shape}")
+    if layers and not (fits_kernels and has_kernels(weight)):
+        return readout(linear(x, *layers[0]), weight, bias, layers[1:])
     if not has_kernels(weight):
         return (x * weight[:, None]).sum(-1) + bias[:, None]
-    if weight.shape[1] % LANES:
+    if shape[2] % LANES:
         x, weight = _padded(x), _padded(weight)
-    return autograd.Readout.apply(x, weight, bias)
+    parameters = [tensor for layer in layers for tensor in layer[:2]]
+    return autograd.Chain.apply(x, [layer[2:] for layer in layers], *parameters, weight, bias)
 
 
 def has_kernels(tensor: Tensor) -> bool:

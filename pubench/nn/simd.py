@@ -26,6 +26,9 @@ kernel: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
 )
 """The decorator for a kernel: compiled once for a machine, and free of the interpreter lock."""
 
+inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(inline="always")
+"""The decorator for a part of a kernel: each call is compiled in place, with its constants."""
+
 intrinsic: Callable[..., Callable[..., Any]] = _intrinsic  # callers do not pass `context`
 
 

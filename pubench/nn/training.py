@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -44,30 +45,32 @@ def fit(
     keeps the last, for losses too noisy to choose by.
     """
     seeds = _Seeds(model, lr, weight_decay)
-    best, ran = np.full(seeds.count, np.inf), np.zeros(seeds.count, int)
-    best_epoch = ran.copy()
+    best, best_epoch, ran = [math.inf] * seeds.count, [0] * seeds.count, [0] * seeds.count
     with _without_denormals(), torch.enable_grad():
         model.train()
         for epoch in range(1, epochs + 1):
-            live = seeds.live
             losses = _one_a_seed(loss(seeds.output()), seeds.count)
-            watched = losses if monitor is None else seeds.evaluate(monitor)
-            values = watched.numpy(force=True)[live]
-            if not np.isfinite(values).all():
-                raise FloatingPointError(f"the loss is NaN or infinite in epoch {epoch}")
-            improved = (values < best[live]) | keep_last
-            best[live[improved]], best_epoch[live[improved]] = values[improved], epoch
-            ran[live] = epoch
+            values = (losses if monitor is None else seeds.evaluate(monitor)).tolist()
+            improved, going = [], []
+            for row, seed in enumerate(seeds.live):
+                if not math.isfinite(values[seed]):
+                    raise FloatingPointError(f"the loss is NaN or infinite in epoch {epoch}")
+                if values[seed] < best[seed] or keep_last:
+                    best[seed], best_epoch[seed] = values[seed], epoch
+                    improved.append(row)
+                if epoch - best_epoch[seed] < (patience or epochs):
+                    going.append(row)
+                ran[seed] = epoch
             seeds.remember(improved)
-            going = epoch - best_epoch[live] < (patience or epochs)
-            if epoch == epochs or not going.any():
+            if epoch == epochs or not going:
                 break
             seeds.step(losses)
-            if not going.all():
+            del losses  # so that the next epoch reuses this one's memory, which is in the cache
+            if len(going) < len(seeds.live):
                 seeds.keep(going)
         seeds.restore_best()
         with torch.no_grad():
-            return Fit(model.eval()(), best, ran)
+            return Fit(model.eval()(), np.array(best), np.array(ran))
 
 
 class _Seeds:
@@ -76,7 +79,7 @@ class _Seeds:
     def __init__(self, model: Ensemble, lr: float, weight_decay: float) -> None:
         self.model, self.generators = model, model.generators
         self.count = len(model.generators)
-        self.live = np.arange(self.count)
+        self.live = list(range(self.count))
         self.weights = [weight for weight in model.parameters() if weight.requires_grad]
         self.optimizer = Adam(self.weights, lr, weight_decay)
         self.state = [*model.parameters(), *model.buffers()]
@@ -103,18 +106,18 @@ class _Seeds:
         self.optimizer.step(torch.autograd.grad(losses.sum(), self.weights, allow_unused=True))
 
     @torch.no_grad()
-    def remember(self, improved: np.ndarray) -> None:
-        if len(improved) == self.count and improved.all():
+    def remember(self, rows: list[int]) -> None:
+        if len(rows) == self.count:
             torch._foreach_copy_(self.best, self.state)
-        elif improved.any():
-            rows, seeds = torch.tensor(np.flatnonzero(improved)), torch.tensor(self.live[improved])
+        elif rows:
+            source, target = torch.tensor(rows), torch.tensor([self.live[row] for row in rows])
             for best, tensor in zip(self.best, self.state, strict=True):
-                best[seeds] = tensor[rows]
+                best[target] = tensor[source]
 
-    def keep(self, going: np.ndarray) -> None:
-        self.live = self.live[going]
+    def keep(self, going: list[int]) -> None:
+        self.live = [self.live[row] for row in going]
         self.model.generators = [self.generators[seed] for seed in self.live]
-        rows = torch.tensor(np.flatnonzero(going))
+        rows = torch.tensor(going)
         for tensor in self.state:
             _resize(tensor, tensor.detach()[rows])
         self.optimizer.keep(rows)

@@ -1,9 +1,10 @@
 """What a worker does with a job: split, fit and score."""
 
+import gc
 import io
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -48,8 +49,9 @@ def attempt(job: Job, seat: Seat) -> list[Outcome] | Failure:
 
 def run_job(job: Job, seat: Seat) -> list[Outcome]:
     first = job.runs[0]
-    method = _load_method(first, job.plugin_file)
-    method.warm_up()
+    with _without_garbage_collection():
+        method = _load_method(first, job.plugin_file)
+        method.warm_up()
     splits = [TASKS[run.task](**run.setting).split(job.graph, run.seed) for run in job.runs]
     problems = [split.problem(seat.device) for split in splits]
     predictions, seconds = _fit(method, problems, job.memo_folder / first.code)
@@ -58,6 +60,18 @@ def run_job(job: Job, seat: Seat) -> list[Outcome]:
     made = provenance(seat, *seconds / len(problems))
     scored = zip(job.runs, splits, predictions, strict=True)
     return [_score(*each, job.label, made) for each in scored]
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Imports make many objects and no garbage. Looking for it takes a sixth of their time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _load_method(run: Run, plugin_file: Path | None) -> Method:

@@ -8,14 +8,22 @@ from pubench_pu.risks import CrossEntropy, NonNegativeRisk, UnbiasedRisk
 
 
 @pytest.mark.parametrize("surrogate, wrong", [("sigmoid", torch.sigmoid), ("logistic", softplus)])
-def test_risk_equals_its_definition(surrogate, wrong):
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["kernels", "plain"])
+@pytest.mark.parametrize("shape", [(3, 50), (50,), (3, 1), ()])
+def test_risk_equals_its_definition(surrogate, wrong, dtype, shape):
     torch.manual_seed(0)
-    logits = (20 * torch.randn(3, 50)).requires_grad_()
-    positive, negative = torch.randn(2, 3, 50)
+    logits = (20 * torch.randn(50, 3, dtype=dtype)).T.requires_grad_()
+    positive, negative = torch.randn(shape), torch.rand(3, 50) < 0.5 if shape else 0.3
     ours = nn.risk(logits, positive, negative, surrogate)
     expected = (positive * wrong(-logits) + negative * wrong(logits)).sum(1)
     torch.testing.assert_close(ours, expected, rtol=1e-5, atol=1e-4)
     torch.testing.assert_close(*(torch.autograd.grad(v.sum(), logits) for v in (ours, expected)))
+
+
+@pytest.mark.parametrize("shape", [(2, 50), (3, 49), (3, 51)])
+def test_weights_of_another_shape_are_refused(shape):
+    with pytest.raises(ValueError, match="broadcast"):
+        nn.risk(torch.zeros(3, 50), torch.zeros(shape))
 
 
 @pytest.mark.parametrize("shift", [0.0, 8.0], ids=["fitting", "overfitted"])

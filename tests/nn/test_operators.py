@@ -59,6 +59,38 @@ def test_readout_equals_einsum(width, dtype):
     assert_same_values_and_gradients(nn.readout(x, weight, bias), reference, leaves)
 
 
+@pytest.mark.parametrize("widths", [(7, 16, 48, 32), (16, 16), (9, 5, 16), (16, 32, 3)])
+@pytest.mark.parametrize("learned", [False, True])
+def test_a_readout_through_layers_equals_separate_calls_to_the_bit(widths, learned):
+    torch.manual_seed(0)
+    h = x = torch.randn(3, 70, widths[0], requires_grad=learned)
+    layers = []
+    for number, shape in enumerate(itertools.pairwise(widths)):
+        weight = torch.randn(3, *shape, requires_grad=number != 1)
+        bias = torch.randn(3, shape[1], requires_grad=True) if number != 2 else None
+        adjacency = nn.SparseMatrix(random_sparse(h.shape[1] + 5, h.shape[1], number))
+        layers.append(nn.Layer(weight, bias, number != 2, None if number == 1 else adjacency))
+        h = nn.linear(h, *layers[-1])
+    head = [torch.randn(shape, requires_grad=True) for shape in [(3, widths[-1]), (3,)]]
+    tensors = [x, *head, *(tensor for layer in layers for tensor in layer[:2])]
+    leaves = [tensor for tensor in tensors if tensor is not None and tensor.requires_grad]
+    upstream = torch.randn(h.shape[:2])
+    fused, separate = (
+        [out, *torch.autograd.grad(out, leaves, upstream)]
+        for out in (nn.readout(x, *head, layers), nn.readout(h, *head))
+    )
+    assert all(map(torch.equal, fused, separate))
+
+
+@pytest.mark.parametrize("changed", range(3), ids=["input", "weight", "output"])
+def test_a_tensor_changed_in_place_is_refused_on_the_way_back(changed):
+    x, weight = torch.ones(2, 5, 16), torch.ones(2, 16, 16, requires_grad=True)
+    out = nn.linear(x, weight, relu=True)
+    (x, weight, out)[changed].detach().neg_()
+    with pytest.raises(RuntimeError, match="inplace"):
+        out.sum().backward()
+
+
 def test_threads_do_not_change_a_bit(monkeypatch):
     torch.manual_seed(0)
     x, weight = (
@@ -81,5 +113,8 @@ def test_threads_do_not_change_a_bit(monkeypatch):
     "x, bias", [((2, 5, 15), (2, 16)), ((3, 5, 16), (2, 16)), ((5, 16), (16,))]
 )
 def test_wrong_shapes_never_reach_a_kernel(x, bias):
+    layer = nn.Layer(torch.zeros(2, 16, 16), torch.zeros(bias))
     with pytest.raises(ValueError, match=r"multiply|bias"):
-        nn.linear(torch.zeros(x), torch.zeros(2, 16, 16), torch.zeros(bias))
+        nn.linear(torch.zeros(x), *layer)
+    with pytest.raises(ValueError, match=r"multiply|bias"):
+        nn.readout(torch.zeros(x), torch.zeros(2, 16), torch.zeros(2), [layer])
