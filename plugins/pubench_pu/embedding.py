@@ -1,5 +1,6 @@
 """The base of methods that embed the nodes without labels, and classify the embedding."""
 
+from importlib import import_module
 from typing import ClassVar
 
 import numpy as np
@@ -28,6 +29,9 @@ class EmbeddingMethod(Method):
     def embed(self, problem: PUProblem) -> np.ndarray:
         """`[nodes, hidden]`, from the graph and the seed alone."""
         raise NotImplementedError(f"{type(self).__name__} must define embed")
+
+    def warm_up(self) -> None:
+        import_module("pubench_pu.perceptron")
 
     def fit(self, problem: PUProblem) -> Prediction:
         import torch

@@ -1,6 +1,7 @@
 """Wu et al., "Long-Short Distance Aggregation Networks for PU Graph Learning", CIKM 2019."""
 
 from dataclasses import replace
+from importlib import import_module
 from typing import ClassVar
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
@@ -25,6 +26,9 @@ class Lsdan(Method):
     patience: NonNegativeInt = 0
     scaling: Scaling = "auto"
     """Here `auto` leaves a bag of words as it is."""
+
+    def warm_up(self) -> None:
+        import_module("pubench_pu.attention")
 
     def fit(self, problem: PUProblem) -> Prediction:
         from scipy.sparse.csgraph import reverse_cuthill_mckee

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, ClassVar, TypeVar
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -25,6 +26,10 @@ class NetworkMethod(Method):
     lr: PositiveFloat = 0.02
     weight_decay: NonNegativeFloat = 5e-4
     scaling: Scaling = "auto"
+
+    def warm_up(self) -> None:
+        import_module("pubench_ssl.classifier")
+        import_module("sklearn.neighbors")
 
     def layers(self, classes: int) -> Layers:
         from pubench_ssl.classifier import Layers

@@ -1,5 +1,6 @@
 """Baselines that learn from the labeled points alone."""
 
+from importlib import import_module
 from typing import ClassVar
 
 import numpy as np
@@ -19,6 +20,9 @@ class LogReg(Method):
     c: PositiveFloat = 10
     """The inverse strength of the L2 penalty."""
     scaling: Scaling = "auto"
+
+    def warm_up(self) -> None:
+        import_module("sklearn.linear_model")
 
     def fit(self, problem: SSLProblem) -> Prediction:
         from sklearn.linear_model import LogisticRegression
@@ -43,6 +47,9 @@ class SVM(Method):
     gamma: PositiveFloat = 0.3
     """The kernel's sharpness, in units of 1 / (total variance of the features)."""
     scaling: Scaling = "auto"
+
+    def warm_up(self) -> None:
+        import_module("sklearn.svm")
 
     def fit(self, problem: SSLProblem) -> Prediction:
         from scipy.special import softmax

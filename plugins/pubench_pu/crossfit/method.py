@@ -1,5 +1,6 @@
 """The method and its parameters."""
 
+from importlib import import_module
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -24,6 +25,9 @@ class Crossfit(Method):
     landmarks: Annotated[int, Field(ge=1, le=5000)] = 400
     trees: Annotated[int, Field(ge=0)] = 50
     labeling: Literal["auto", "random", "cluster"] = "auto"
+
+    def warm_up(self) -> None:
+        import_module("pubench_pu.crossfit.clusters")
 
     def fit(self, problem: PUProblem) -> Prediction:
         # Late imports: listing the methods should not load SciPy's solvers.
