@@ -10,6 +10,9 @@ from typing import BinaryIO
 
 from pubench.errors import UsageError
 
+FORMULA = r"^[=+\-@＝＋－＠\t\r]"
+"""How a cell starts that a spreadsheet would run. An apostrophe before it keeps it text."""
+
 
 class WriteError(UsageError):
     """A file could not be written: the disk is full or read-only, say."""

@@ -68,6 +68,8 @@ class Prediction:
     trace: Sequence[Round] = ()
     artifacts: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Arrays to store beside the result, such as a learned graph."""
+    warnings: Sequence[str] = ()
+    """Sentences that `rank` passes on to someone who will act on this prediction."""
 
 
 class Method(Configurable):

@@ -11,9 +11,8 @@ import pyarrow.compute as pc
 
 from pubench.data.own.sources import PARQUET
 from pubench.errors import UsageError
-from pubench.files import atomic_write
+from pubench.files import FORMULA, atomic_write
 
-FORMULA = r"^[=+\-@＝＋－＠]"
 NUMBER = r"^[+-]\d+(\.\d+)?$"  # a spreadsheet does not evaluate these
 NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".zip", ".bz2", ".zst", ".npz")
 

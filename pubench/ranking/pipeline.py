@@ -85,6 +85,8 @@ def run_ranking(
             recovery = fitter.recovery(chosen)
         with steps.step(f"Fitting {chosen.label} with all known positives"):
             prediction = fitter.final(chosen)
+        for warning in prediction.warnings:
+            log.warning(f"Warning: {warning}")
         compared = {chosen.label: recovery, **_compare(fitter, rivals, steps)}
 
     ranking = _ranking(own, chosen, prediction, recovery, options)
@@ -134,7 +136,7 @@ def _ranking(
     facts = {
         "format": summary.FORMAT,
         "input": summary.of_input(own),
-        "warnings": list(own.notes.warnings),
+        "warnings": [*own.notes.warnings, *map(str, prediction.warnings)],
         "method": chosen.label,
         "params": chosen.method.params,
         "seed": options.seed,

@@ -3,10 +3,12 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from pubench.files import FORMULA
 from pubench.reporting.layout import (
     against_baseline,
     baseline_table,
@@ -72,5 +74,5 @@ def to_csv(rows: Iterable[Mapping[str, Any]]) -> str:
 def _csv_value(value: Any) -> Any:
     if isinstance(value, list | tuple | dict):
         return json.dumps(value)
-    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    is_formula = isinstance(value, str) and re.match(FORMULA, value)
     return f"'{value}" if is_formula else value

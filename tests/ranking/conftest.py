@@ -27,7 +27,8 @@ class Echo(pubench.Method):
     uses_prior = True
 
     def fit(self, problem):
-        return pubench.Prediction(np.where(problem.labeled_mask, 1, problem.prior), prior=0.5)
+        p = np.where(problem.labeled_mask, 1, problem.prior)
+        return pubench.Prediction(p, prior=0.5, warnings=["I only echo."])
 
 
 class Broken(pubench.Method):

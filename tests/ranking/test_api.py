@@ -44,6 +44,12 @@ def test_without_a_prior_a_method_gets_the_labeled_share(case):
     assert ranked.attrs["summary"]["prior"] == {"value": 0.1, "given": False}
 
 
+def test_a_methods_warning_is_passed_on_once(case, caplog):
+    ranked = pubench.rank(**case | {"method": "echo"})
+    assert ranked.attrs["summary"]["warnings"] == ["I only echo."]
+    assert caplog.text.count("Warning: I only echo.") == 1
+
+
 def test_negatives_leave_the_list_and_are_reported(case):
     scores = pubench.rank(**case).set_index("node").score
     cleared = ["040", "200", "201"]

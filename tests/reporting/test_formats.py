@@ -72,6 +72,12 @@ def test_csv_and_json_keep_names_and_numbers_and_no_formula(cells):
         assert float(row["f1"]) == summary["metrics"]["f1"]["mean"] == sum(cell.values("f1")) / 2
 
 
+@pytest.mark.parametrize("name", ["=1+1", "@a", "\t=1", "\uff1d1+1", "\uff0b1"])
+def test_no_kind_of_formula_reaches_a_csv(make_cell, name):
+    [row] = csv.DictReader(io.StringIO(render([make_cell(name, [0.5])], "csv")))
+    assert row["label"] == f"'{name}"
+
+
 @pytest.mark.parametrize("style", ["table", "markdown", "latex"])
 def test_control_characters_cannot_break_a_line_or_reach_a_terminal(make_cell, style):
     def text(name):

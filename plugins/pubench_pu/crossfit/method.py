@@ -8,6 +8,12 @@ from pydantic import Field
 
 from pubench import Method, Prediction, PUProblem, UsageError
 
+CLUSTERED = (
+    "The known positives seem to have been found through their neighbours, so crossfit judged each "
+    "node by its own features, and its estimate is rough. If they are a random sample, use "
+    "crossfit[labeling=random]."
+)
+
 
 class Crossfit(Method):
     """Stacks cross-fitted experts and infers the label rate, so it needs no prior and no tuning.
@@ -49,6 +55,7 @@ class Crossfit(Method):
             )
             fold = deal(labeled, self.folds, rng)
             chances, link = cross_fit(experts, labeled, fold, self.rounds, rng)
+            refit = None
             if self.labeling != "random":
                 forced = self.labeling == "cluster"
                 refit = allow_for_clusters(experts, labeled, fold, self.rounds, rng, link, forced)
@@ -59,6 +66,7 @@ class Crossfit(Method):
             decisions=probabilities >= best_cut(chances[~labeled]),
             prior=link.prior,
             prior_interval=link.prior_interval,
+            warnings=[CLUSTERED] if refit and self.labeling == "auto" else [],
         )
 
 

@@ -85,7 +85,8 @@ def test_without_signal_the_interval_is_wide():
 
 def test_survives_known_positives_that_come_in_clusters():
     graph = planted(shift=1.5, homophily=0.7)
-    assert fit(graph, labeling="cluster")[2]["f1"] > 0.8
+    _, prediction, metrics = fit(graph, labeling="cluster")
+    assert metrics["f1"] > 0.8 and "through their neighbours" in prediction.warnings[0]
     naive = METHOD.model_copy(update={"labeling": "random"})
     assert fit(graph, naive, labeling="cluster")[2]["f1"] < 0.6
 
@@ -93,7 +94,7 @@ def test_survives_known_positives_that_come_in_clusters():
 def test_a_high_label_rate_is_not_taken_for_clusters():
     _, prediction, _ = fit(graph := planted(shift=0.3, homophily=0.9), label_rate=0.8)
     _, naive, _ = fit(graph, METHOD.model_copy(update={"labeling": "random"}), label_rate=0.8)
-    assert np.array_equal(prediction.probabilities, naive.probabilities)
+    assert np.array_equal(prediction.probabilities, naive.probabilities) and not prediction.warnings
 
 
 def test_a_single_known_positive_ranks_its_like_first():
