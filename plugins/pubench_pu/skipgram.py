@@ -10,7 +10,7 @@ from numpy import ndarray as Array
 from numpy.random import Generator
 
 from pubench import Graph
-from pubench.nn.simd import LANES, add, fma, kernel, load, splat, store, total
+from pubench.nn.simd import LANES, add, aligned, fma, kernel, load, splat, store, total
 from pubench_pu.walks import END, random_walks
 
 TARGETS = 6  # the centre of a window and five negatives; `update_window` is unrolled for six
@@ -46,8 +46,9 @@ def embed_walks(
 def _aligned_zeros(rows: int, width: int) -> Array:
     """Rows padded to whole vectors, each of which lies in one cache line."""
     width += -width % LANES
-    flat = np.zeros(rows * width + LANES, np.float32)
-    return flat[-flat.ctypes.data // flat.itemsize % LANES :][: rows * width].reshape(rows, width)
+    flat = aligned(rows * width)
+    flat[:] = 0
+    return flat.reshape(rows, width)
 
 
 def _noise_table(visits: Array) -> Array:
@@ -107,9 +108,8 @@ def update_window(
         errors[c, 3], errors[c, 4], errors[c, 5] = total(s3), total(s4), total(s5)
     for k in range(TARGETS):
         label = np.float32(k == 0)
-        step = np.float32(
-            0 if k and targets[k] == targets[0] else rate
-        )  # it is not its own negative
+        # A node is not its own negative.
+        step = np.float32(0 if k and targets[k] == targets[0] else rate)
         for c in range(len(context)):
             logit = min(max(errors[c, k], np.float32(-LOGIT_LIMIT)), np.float32(LOGIT_LIMIT))
             slot = np.uint32((logit + np.float32(LOGIT_LIMIT)) * np.float32(STEPS_PER_LOGIT))

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.autograd import Function
 
 from pubench.nn import kernels
+from pubench.nn.simd import aligned
 from pubench.nn.threads import over_rows
 
 if TYPE_CHECKING:
@@ -175,4 +176,4 @@ def _array(tensor: Tensor) -> np.ndarray:
 
 def _empty(*shape: int) -> np.ndarray:
     """An array whose rows start on cache lines, which NumPy's own do not."""
-    return kernels.aligned(math.prod(shape)).reshape(shape)
+    return aligned(math.prod(shape)).reshape(shape)

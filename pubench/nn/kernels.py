@@ -11,6 +11,7 @@ from numpy import ndarray as Array
 from pubench.nn.simd import (
     LANES,
     add,
+    aligned,
     fma,
     gate,
     inlined,
@@ -24,14 +25,6 @@ from pubench.nn.simd import (
 
 ROW_BLOCK, INNER_BLOCK = 32, 64  # the pieces of a dense product that stay in the L1 cache
 ROWS_AHEAD = 8
-
-
-@kernel
-def aligned(size: int) -> Array:
-    """Uninitialised floats that start on a cache line."""
-    floats = np.empty(size + LANES, np.float32)
-    start = LANES - int(floats.ctypes.data) // 4 % LANES
-    return floats[start : start + size]
 
 
 @kernel

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic as _intrinsic
@@ -30,6 +31,14 @@ inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(inline=
 """The decorator for a part of a kernel: each call is compiled in place, with its constants."""
 
 intrinsic: Callable[..., Callable[..., Any]] = _intrinsic  # callers do not pass `context`
+
+
+@kernel
+def aligned(size: int) -> np.ndarray:
+    """Uninitialised floats that start on a cache line."""
+    floats = np.empty(size + LANES, np.float32)
+    start = LANES - int(floats.ctypes.data) // 4 % LANES
+    return floats[start : start + size]
 
 
 class _Lanes(types.Type):

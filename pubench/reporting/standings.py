@@ -62,5 +62,5 @@ def rank_notes() -> list[str]:
         "Mean rank: 1 plus the number of methods ahead, where each pair of methods is compared "
         "only on the datasets and seeds that both ran.",
         "Seeds that train together share their time equally. A worker's first run of a method "
-        "that is not on the shared GCN also counts the loading of its libraries.",
+        "that is not on the shared GCN may also count the loading of its code.",
     ]
