@@ -60,7 +60,8 @@ def figure2(scope: Scope) -> Design:
         )
         return Chart(caption, points, panels)
 
-    return Design(scope.plan(paper_params, split_seed=SPLIT_SEED), chart=chart)
+    note = "The figure shows only methods that work in rounds."
+    return Design(scope.plan(paper_params, split_seed=SPLIT_SEED), [note], chart)
 
 
 @experiment(task="pu", methods="grab", datasets=DATASETS, seeds=FEW_SEEDS)
@@ -92,7 +93,8 @@ def figure4(scope: Scope) -> Design:
                 if cell.row.params.get(name) == value:
                     cells.append(cell.named(f"{cell.row.label}, {name}={value}"))
                     swept[cells[-1].row.label] = (cell.row.label, name)
-    return Design(cells, chart=chart)
+    note = f"A method is varied in those of these parameters that it has: {', '.join(SWEEPS)}."
+    return Design(cells, [note], chart)
 
 
 def _rounds(trace: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -60,4 +60,5 @@ def table4(scope: Scope) -> Design:
 
     cells = scope.plan(params, tune=True, validation="negatives", split_seed=SPLIT_SEED)
     note = "The paper gives no grid for LSDAN, so it is left out unless --methods names it."
-    return Design(scope.limit(cells, "node2vec", "argva", runs_on=is_cora), [note])
+    notes = [] if "methods" in scope.given else [note]
+    return Design(scope.limit(cells, "node2vec", "argva", runs_on=is_cora), notes)

@@ -45,7 +45,5 @@ class Grab(nn.GCNMethod):
         return Prediction(best.probabilities, prior=best.prior, trace=trace)
 
     def loss(self, logits: Tensor, batch: nn.Batch) -> Tensor:
-        if "weights" not in batch.state:
-            believed = batch.unlabeled * batch.targets
-            batch.state["weights"] = batch.labeled + believed, batch.unlabeled - believed
-        return nn.risk(logits, *batch.state["weights"])  # Eq. 10
+        believed = batch.unlabeled * batch.targets
+        return nn.risk(logits, batch.labeled + believed, batch.unlabeled - believed)  # Eq. 10

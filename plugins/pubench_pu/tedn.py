@@ -33,7 +33,7 @@ class TEDn(nn.GCNMethod):
         return Prediction(trained.probabilities, prior=prior)
 
     def loss(self, logits: Tensor, batch: nn.Batch) -> Tensor:
-        state = batch.state
+        state = batch.state.setdefault("tedn", {})  # apart from what a subclass keeps
         if not state:
             state.update(epoch=0, folds=[Folds.draw(p, self.holdout) for p in batch.problems])
         state["epoch"] += 1

@@ -59,7 +59,7 @@ def run_experiments(
         if chart := outcome.chart():
             written = chart.save(folder / name)
         elif outcome.planned.design.chart:
-            log.warning(f"{name} has no results to draw.")
+            log.warning(" ".join([f"{name} has nothing to draw.", *outcome.planned.design.notes]))
         elif out:
             written = outcome.write_tables(folder)
         if written:

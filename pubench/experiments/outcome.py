@@ -12,7 +12,7 @@ from pubench.files import write_text
 from pubench.registry import summary_of
 from pubench.reporting.chart import Chart
 from pubench.reporting.formats import flatten, to_csv
-from pubench.reporting.layout import by_setting
+from pubench.reporting.layout import by_setting, choice_tables
 from pubench.reporting.published import (
     cell_summary,
     comparison_columns,
@@ -32,7 +32,7 @@ class Outcome:
     cells: Sequence[Cell]
 
     def tables(self) -> list[Table]:
-        """One table for each setting, or the table of dataset statistics."""
+        """A table for each setting, or that of dataset statistics; then what tuning chose."""
         design, experiment = self.planned.design, self.planned.experiment
         tables = [comparison_table(cells, experiment.published) for cells in by_setting(self.cells)]
         if design.print_points and (chart := self.chart()):
@@ -42,14 +42,15 @@ class Outcome:
         title = summary_of(experiment)
         notes = list(design.notes)
         if left_out := self._left_out():
-            notes.append(f"Not run unless both --methods and --datasets name it: {left_out}.")
-        return [
-            replace(
-                table,
-                caption=f"{title} {table.caption}".strip(),
-                notes=[*notes, *table.notes],
+            notes.append(
+                f"Not run by default: {left_out}. To run one, name it in --methods and --datasets."
             )
+        titled = [
+            replace(table, caption=f"{title} {table.caption}".strip(), notes=[*notes, *table.notes])
             for table in tables
+        ]
+        return titled + [
+            table for cells in by_setting(self.cells) for table in choice_tables(cells)
         ]
 
     def summaries(self) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,6 +23,19 @@ if TYPE_CHECKING:
 Step = tuple[bool, "SparseMatrix | None"]
 
 _workspace = threading.local()
+
+
+def first_order(backward: Callable[..., Any]) -> Callable[..., Any]:
+    """Marks a backward pass that torch cannot see into. It would take its derivative for zero."""
+
+    def checked(ctx: Any, grad: Tensor) -> Any:
+        if torch.is_grad_enabled():
+            raise NotImplementedError(
+                "pubench.nn has first derivatives only: use plain torch under create_graph=True"
+            )
+        return backward(ctx, grad)
+
+    return checked
 
 
 class Chain(Function):
@@ -58,6 +71,7 @@ class Chain(Function):
         return out
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, out_grad: Tensor) -> Any:
         (layers, last, arrays), x = ctx.chain, ctx.saved_tensors[0]
         wants_x, _, *wanted = ctx.needs_input_grad

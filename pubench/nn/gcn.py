@@ -86,11 +86,10 @@ class GCN(Ensemble):
         self.biases = ParameterList(self.zeros(hidden) for _ in widths)
         self.out_weight = self.uniform(hidden**-0.5, hidden)  # as torch.nn.Linear draws them
         self.out_bias = self.uniform(hidden**-0.5)
-        adjacencies = [inputs.factors[1]] + [inputs.adjacency] * (layers - 1)
-        self._layers = [
-            Layer(weight, bias, True, adjacency)
-            for weight, bias, adjacency in zip(self.weights, self.biases, adjacencies, strict=True)
-        ]
 
     def forward(self) -> Tensor:
-        return readout(self.inputs.factors[0], self.out_weight, self.out_bias, self._layers)
+        (x, adjacency), layers = self.inputs.factors, []
+        for weight, bias in zip(self.weights, self.biases, strict=True):
+            layers.append(Layer(weight, bias, True, adjacency))
+            adjacency = self.inputs.adjacency
+        return readout(x, self.out_weight, self.out_bias, layers)

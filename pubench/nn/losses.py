@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from pubench.nn import kernels
+from pubench.nn.autograd import first_order
 from pubench.nn.batch import Batch
 from pubench.nn.operators import has_kernels
 
@@ -25,6 +26,15 @@ def risk(
     The sigmoid loss is ℓ(z, y) = σ(−yz), and the logistic loss (cross-entropy) is −log σ(yz). The
     weights are constants: no gradient reaches them.
     """
+    if surrogate not in ("sigmoid", "logistic"):
+        raise ValueError(f"the surrogate must be sigmoid or logistic, not {surrogate!r}")
+    for shape in (getattr(weight, "shape", ()) for weight in (positive, negative)):
+        sizes = zip(reversed(shape), reversed(logits.shape), strict=False)
+        if len(shape) > logits.ndim or any(size not in (1, full) for size, full in sizes):
+            raise ValueError(
+                f"weights of shape {tuple(shape)} do not fit logits of shape "
+                f"{tuple(logits.shape)}; one weight a seed is [seeds, 1]"
+            )
     if surrogate == "sigmoid" and logits.ndim == 2 and has_kernels(logits):
         return _FusedSigmoidRisk.apply(logits, positive, negative)
     return _Risk.apply(logits, positive, negative, surrogate)
@@ -64,6 +74,7 @@ class _Risk(torch.autograd.Function):
         return terms.sum(-1, dtype=torch.float64).to(logits.dtype)
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, grad: Tensor) -> Any:
         return grad[..., None] * ctx.slope, None, None, None
 
@@ -77,6 +88,7 @@ class _FusedSigmoidRisk(torch.autograd.Function):
         return torch.from_numpy(risks)
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, grad: Tensor) -> Any:
         return torch.from_numpy(grad.numpy()[:, None] * ctx.slope), None, None
 

@@ -63,6 +63,10 @@ class Layer(NamedTuple):
 
     def output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """The kernels check no bounds, so this must come before them."""
+        if self.weight.ndim != 3:
+            raise ValueError(f"a weight is [seeds, inner, width], not {tuple(self.weight.shape)}")
+        if not isinstance(self.adjacency, SparseMatrix | None):
+            raise TypeError("the adjacency must be wrapped in nn.SparseMatrix")
         seeds, inner, width = self.weight.shape
         if shape[-1] != inner or shape[:-2] not in ((), (seeds,)):
             raise ValueError(f"cannot multiply {tuple(shape)} by {(seeds, inner, width)}")

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.autograd import Function
 
 from pubench.nn import pair_kernels
+from pubench.nn.autograd import first_order
 from pubench.nn.operators import _padded, has_kernels
 from pubench.nn.simd import LANES
 from pubench.nn.threads import over_rows
@@ -94,6 +95,7 @@ class _Convolve(Function):
         return out
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, grad: Tensor) -> Any:
         weights, scale, x, out = ctx.saved_tensors
         grad, x_grad, weights_grad = (
@@ -119,6 +121,7 @@ class _Messages(Function):
         return out
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, grad: Tensor) -> Any:
         a, b = ctx.saved_tensors
         grads = a.new_zeros(a.shape), a.new_zeros(a.shape)
@@ -136,6 +139,7 @@ class _Scores(Function):
         return out
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, grad: Tensor) -> Any:
         a, b, weight = ctx.saved_tensors
         a_grad, b_grad = a.new_zeros(a.shape), a.new_zeros(a.shape)

@@ -69,8 +69,6 @@ class Fitter:
                 raise InvalidPrediction("fit must return one pubench.Prediction for each problem")
             for prediction in predictions:
                 checked_outputs(prediction, self.own.graph.num_nodes)
-                if not isinstance(prediction.warnings, list | tuple):
-                    raise InvalidPrediction("warnings must be a list of sentences")
         except UsageError:
             raise
         except Exception as error:

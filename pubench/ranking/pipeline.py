@@ -136,7 +136,7 @@ def _ranking(
     facts = {
         "format": summary.FORMAT,
         "input": summary.of_input(own),
-        "warnings": [*own.notes.warnings, *map(str, prediction.warnings)],
+        "warnings": [*own.notes.warnings, *prediction.warnings],
         "method": chosen.label,
         "params": chosen.method.params,
         "seed": options.seed,

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Point = Mapping[str, Any]
-PANEL_WIDTH, PANEL_HEIGHT, MIN_WIDTH, MARGIN = 2.7, 2.1, 5.4, 1.1  # inches
-CHARACTERS_AN_INCH = 14
+PANEL_WIDTH, PANEL_HEIGHT, MIN_WIDTH, MARGIN = 2.7, 2.1, 5.4, 0.9  # inches
+CHARACTERS_AN_INCH, LEGEND_CHARACTERS_AN_INCH = 14, 11
 DASHES = ("-", "--", "-.", ":")  # for rows of one method, which share its colour
 MAX_TICKS = 6
 
@@ -84,8 +84,20 @@ class Chart:
             axes.set_title(dataset)
         width = figure.get_figwidth()
         figure.suptitle(textwrap.fill(self.caption, int(CHARACTERS_AN_INCH * width)), size="medium")
-        columns = int(width / 1.3)
-        figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=columns)
+        _draw_legend(figure, legend)
+
+
+def _draw_legend(figure: Figure, entries: dict[str, Any]) -> None:
+    """Under the panels, in as many columns as fit. The figure grows by its height."""
+    width, height = figure.get_size_inches()
+    labels = [textwrap.fill(label, int(LEGEND_CHARACTERS_AN_INCH * width)) for label in entries]
+    for columns in range(max(1, len(labels)), 0, -1):
+        legend = figure.legend(entries.values(), labels, loc="outside lower center", ncols=columns)
+        box = legend.get_window_extent()
+        if box.width <= width * figure.dpi or columns == 1:
+            break
+        legend.remove()
+    figure.set_figheight(height + box.height / figure.dpi)
 
 
 def _text(value: Any) -> str:

@@ -14,6 +14,7 @@ from pubench.reporting.layout import (
     baseline_table,
     by_dataset,
     by_setting,
+    choice_tables,
     score_table,
 )
 from pubench.results.cell import Cell
@@ -36,6 +37,7 @@ def render(
         tables.append(score_table(group, metrics))
         if baseline:
             tables.append(baseline_table(group, baseline, metrics))
+        tables += choice_tables(group)
     return "\n\n".join(table.render(style) for table in tables)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from pubench.reporting.table import Entry, Mark, Table
 from pubench.results.cell import Cell
 from pubench.results.statistics import Comparison, compare, leaders
+from pubench.specs import format_spec
 from pubench.tasks import TASKS
 
 HEADINGS = {"f1": "F1", "auroc": "AUROC", "average_precision": "AP"}
@@ -46,6 +47,21 @@ def score_table(cells: Sequence[Cell], metrics: Sequence[str] | None = None) -> 
 
 def warnings(cells: Sequence[Cell]) -> list[str]:
     return [f"{cell.label} on {cell.dataset} {w}." for cell in cells for w in cell.warnings()]
+
+
+def choice_tables(cells: Sequence[Cell]) -> list[Table]:
+    """What tuning chose in the cells of one setting: one table, or none if nothing was tuned."""
+    texts = {}
+    for cell in cells:
+        choices = Counter(format_spec("", r.chosen)[1:-1] for r in cell.records if r.chosen)
+        for choice, count in choices.most_common(1):
+            texts[cell.label, cell.dataset] = f"{choice} ({count}/{len(cell.seeds)})"
+    labels, datasets = (dict.fromkeys(key[side] for key in texts) for side in (0, 1))
+    rows = [
+        [Entry(label), *(Entry(texts.get((label, d), "")) for d in datasets)] for label in labels
+    ]
+    text = "The parameters that tuning chose most often, and for how many of the seeds."
+    return [Table(text, [("", name) for name in ("Method", *datasets)], rows)] if rows else []
 
 
 def baseline_table(cells: Sequence[Cell], baseline: str, metrics: Sequence[str] | None) -> Table:

@@ -49,7 +49,8 @@ def execute(cells: Sequence[PlannedCell], options: Options) -> list[Cell]:
         stored = {key: record for key in keys if (record := store.get(wanted[key].runs[0]))}
         done = {} if options.force else stored
         missing = set(keys) - set(done)
-        log.info(f"{len(keys)} runs: {len(done)} stored, {len(missing)} remaining.")
+        runs = f"{len(keys)} run{'s' * (len(keys) != 1)}"
+        log.info(f"{runs}: {len(done)} stored, {len(missing)} remaining.")
         if missing and not options.dry_run:
             store.require_writable()
             with _progress(len(missing), hidden=options.debug) as advance:

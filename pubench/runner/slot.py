@@ -4,12 +4,14 @@
 so a crash or a timeout costs only the job in hand, and the next job gets a new worker.
 """
 
+import logging
 import re
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ from pubench.runner.failure import Failure
 from pubench.runner.jobs import Job, Outcome
 from pubench.runner.process import start_process
 from pubench.runner.worker import attempt, warm_up
+
+log = logging.getLogger("pubench")
 
 
 class SlotClosed(Exception):
@@ -34,6 +38,7 @@ class Slot:
         self._last: tuple[Job, bool] | None = None  # the worker's last job, and whether it failed
         self._lock = threading.Lock()
         self._closed = False
+        self._said: set[str] = set()
 
     def run(self, job: Job) -> Iterator[list[Outcome]]:
         """An outcome for each of the job's runs, as they finish, whatever becomes of the worker."""
@@ -42,8 +47,16 @@ class Slot:
         if not isinstance(result, Failure):
             yield result
         elif len(job.runs) > 1 and len(parts := self._smaller(job, result)) > 1:
-            for part in parts:
-                yield from self.run(part)
+            statuses: set[str] = set()
+            for outcomes in chain.from_iterable(map(self.run, parts)):
+                statuses.update(outcome.record.status for outcome in outcomes)
+                yield outcomes
+            if statuses == {"ok"} and result.status == "failed" and result.error not in self._said:
+                self._said.add(result.error)
+                log.warning(
+                    f"Warning: {job.label} failed with several seeds at once, and then ran with "
+                    f"fewer. The failure: {result.error}"
+                )
         else:
             yield job.fail(result, self.seat, time.perf_counter() - start)
 

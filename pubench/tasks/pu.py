@@ -177,6 +177,9 @@ def checked_outputs(prediction: Prediction, num_nodes: int) -> tuple[np.ndarray,
     probabilities = checked_probabilities(prediction.probabilities, (num_nodes,))
     if prediction.prior is not None and not 0 <= prediction.prior <= 1:
         raise InvalidPrediction(f"the prior is {prediction.prior}, outside 0 to 1")
+    warnings = prediction.warnings
+    if not (isinstance(warnings, list | tuple) and all(isinstance(w, str) for w in warnings)):
+        raise InvalidPrediction(f"the warnings must be a list of strings, not {warnings!r}")
     if prediction.decisions is None:
         return probabilities, probabilities > 0.5
     decisions = checked_shape(prediction.decisions, (num_nodes,), "decisions")

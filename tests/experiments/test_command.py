@@ -30,7 +30,7 @@ def test_the_table_is_printed_and_written_in_every_format(reproduce):
     assert "published 90.0 ± 1.0 70.0 ± 2.0\n difference +10.0\n" in text.replace(" \n", "\n")
     assert "published OOM OOM" in text
     assert "3 seeds (1 for costly)" in text
-    assert "name it: costly on other." in text
+    assert "Not run by default: costly on other." in text
     assert "+10.0" in Path("out/third-table.md").read_text()
     assert r"90.0 $\pm$ 1.0" in Path("out/third-table.tex").read_text()
     assert len(json.loads(Path("out/third-table.json").read_text())) == 6

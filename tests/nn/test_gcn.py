@@ -49,3 +49,9 @@ def test_standardised_one_hot_columns_stay_sparse_where_that_pays(categories, is
     assert isinstance(inputs.factors[0], nn.SparseMatrix) == is_sparse
     expected = inputs.adjacency.matrix @ ((x - x.mean(0)) / x.std(0))
     np.testing.assert_allclose(inputs.convolve(torch.eye(categories)[None])[0], expected, atol=1e-5)
+
+
+def test_a_replaced_weight_is_the_one_that_is_used(communities):
+    model = nn.GCN(nn.GraphInputs(communities), [0, 1])
+    model.weights[1] = model.zeros(16, 16)
+    assert torch.equal(model(), model.out_bias[:, None].expand(2, communities.num_nodes))

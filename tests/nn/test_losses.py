@@ -20,10 +20,15 @@ def test_risk_equals_its_definition(surrogate, wrong, dtype, shape):
     torch.testing.assert_close(*(torch.autograd.grad(v.sum(), logits) for v in (ours, expected)))
 
 
-@pytest.mark.parametrize("shape", [(2, 50), (3, 49), (3, 51)])
+@pytest.mark.parametrize("shape", [(3,), (2, 50), (3, 49), (1, 3, 50)])
 def test_weights_of_another_shape_are_refused(shape):
-    with pytest.raises(ValueError, match="broadcast"):
+    with pytest.raises(ValueError, match="do not fit"):
         nn.risk(torch.zeros(3, 50), torch.zeros(shape))
+
+
+def test_an_unknown_surrogate_is_refused():
+    with pytest.raises(ValueError, match="sigmoid or logistic"):
+        nn.risk(torch.zeros(3, 50), 1.0, surrogate="hinge")
 
 
 @pytest.mark.parametrize("shift", [0.0, 8.0], ids=["fitting", "overfitted"])

@@ -118,3 +118,23 @@ def test_wrong_shapes_never_reach_a_kernel(x, bias):
         nn.linear(torch.zeros(x), *layer)
     with pytest.raises(ValueError, match=r"multiply|bias"):
         nn.readout(torch.zeros(x), torch.zeros(2, 16), torch.zeros(2), [layer])
+
+
+def test_a_scipy_adjacency_is_refused():
+    with pytest.raises(TypeError, match="SparseMatrix"):
+        nn.linear(torch.zeros(5, 16), torch.zeros(2, 16, 16), adjacency=random_sparse(5, 5, 0))
+
+
+@pytest.mark.parametrize(
+    "operator",
+    [
+        lambda x: nn.linear(x, x),
+        lambda x: nn.readout(x, x[:, 0], x[:, 0, 0]),
+        lambda x: nn.risk(x[0], 1.0),
+        lambda x: nn.risk(x[0], 1.0, surrogate="logistic"),
+    ],
+)
+def test_a_second_derivative_is_refused_and_not_taken_for_zero(operator):
+    x = torch.ones(2, 16, 16, requires_grad=True)
+    with pytest.raises(NotImplementedError, match="first derivatives only"):
+        torch.autograd.grad(operator(x).sum(), x, create_graph=True)

@@ -1,3 +1,4 @@
+import pytest
 from matplotlib.colors import to_hex
 
 from pubench import Chart, Panel
@@ -38,3 +39,13 @@ def test_a_users_label_stays_text(tmp_path):
     *_, data = Chart("", points, [Panel("x", "y", "X", "Y")]).save(tmp_path / "v1.2")
     assert data.name == "v1.2.csv"
     assert r"'=$\nonsense{$" in data.read_text()
+
+
+@pytest.mark.parametrize("count, length", [(1, 150), (4, 20), (30, 8), (12, 60)])
+def test_the_legend_stays_on_the_figure_and_off_the_panel(count, length, monkeypatch, tmp_path):
+    points = [point(f"{number}".ljust(length, "n"), 1, number) for number in range(count)]
+    axes = drawn(points, monkeypatch, tmp_path)
+    axes.figure.draw_without_rendering()
+    legend, page = axes.figure.legends[0].get_window_extent(), axes.figure.bbox
+    assert page.x0 <= legend.x0 and legend.x1 <= page.x1 and page.y0 <= legend.y0
+    assert legend.y1 < axes.bbox.y0 and axes.bbox.height > 1.5 * axes.figure.dpi

@@ -2,7 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from pubench.reporting.layout import baseline_table, by_setting, caption, reading_order, score_table
+from pubench.reporting.layout import (
+    baseline_table,
+    by_setting,
+    caption,
+    choice_tables,
+    reading_order,
+    score_table,
+)
 from pubench.reporting.standings import ranked_table, time_table
 
 
@@ -66,3 +73,16 @@ def test_settings_get_a_table_each_in_reading_order(make_cell):
     sized = [make_cell("a", [0.5], str(n), task="ssl", sizes=(n, n, n)) for n in (5, 9)]
     groups = by_setting(sorted(sized + rates[::-1], key=reading_order))
     assert groups == [*([cell] for cell in rates), sized]
+
+
+def test_the_commonest_choice_of_each_tuned_cell_is_shown(make_cell):
+    def tuned(label, dataset, *widths):
+        cell = make_cell(label, [0.5] * len(widths), dataset)
+        chosen = [{"chosen": {"width": width, "depth": 2}} for width in widths]
+        records = [r.model_copy(update=c) for r, c in zip(cell.records, chosen, strict=True)]
+        return replace(cell, records=records)
+
+    plain = make_cell("plain", [0.5], "x")
+    [table] = choice_tables([tuned("a", "x", 8, 4, 4), plain, tuned("b", "y", 8)])
+    assert texts(table) == [["a", "width=4,depth=2 (2/3)", ""], ["b", "", "width=8,depth=2 (1/1)"]]
+    assert choice_tables([plain]) == []

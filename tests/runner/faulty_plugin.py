@@ -87,6 +87,7 @@ class Vandal(pubench.Method):
 
 class Batched(pubench.Method):
     room: int = 99
+    mixes_seeds: bool = False
     bad_seed: int = -1
     hangs_over: float = 1.0
     """The labeled share above which it never ends."""
@@ -95,7 +96,7 @@ class Batched(pubench.Method):
         with (HERE / f"batches-{self.room}").open("a") as sizes:
             print(len(problems), file=sizes)
         if len(problems) > self.room:
-            raise MemoryError
+            raise ValueError("crowded") if self.mixes_seeds else MemoryError
         if any(problem.seed == self.bad_seed for problem in problems):
             os._exit(3)
         while any(problem.labeled_mask.mean() > self.hangs_over for problem in problems):

@@ -89,7 +89,13 @@ def test_seeds_are_halved_before_a_cell_reads_oom(lab):
     status, output, messages = lab.finish(lab.start("batched[room=0|1]"))
     assert [cell["status"] for cell in json.loads(output)] == ["oom", "ok"]
     assert (lab.folder / "batches-1").read_text().split() == list("4211211")
-    assert status == 0 and "ran out of memory" in messages
+    assert status == 0 and "ran out of memory" in messages and "several seeds" not in messages
+
+
+def test_a_method_that_fails_only_with_several_seeds_is_named_once(lab):
+    status, _, messages = lab.finish(lab.start("batched[room=1,mixes_seeds=true]"))
+    assert status == 0 and messages.count("failed with several seeds at once") == 1
+    assert "ValueError: crowded" in messages
 
 
 def test_a_seed_that_crashes_spares_the_others_and_a_kill_for_memory_reads_oom(lab, monkeypatch):

@@ -102,6 +102,8 @@ def test_a_rate_that_labels_nothing_names_one_that_does(communities):
         (Prediction(np.full(151, 1.5)), "outside 0 to 1"),
         (Prediction(np.zeros(151), decisions=np.full(151, -1)), "true or false"),
         (Prediction(np.zeros(151), prior=np.nan), "prior"),
+        (Prediction(np.zeros(151), warnings="Careful"), "list of strings"),
+        (Prediction(np.zeros(151), warnings=[None]), "list of strings"),
     ],
 )
 def test_invalid_predictions_are_not_scored(prediction, message, communities):
