@@ -78,6 +78,7 @@ def training(options):
         plain = plain_epoch(graph, options.device)
         ours, memory = our_epoch(graph, seeds, params, options.device)
         alone, _ = our_epoch(graph, 1, params, options.device)
+        plain = min(plain, plain_epoch(graph, options.device))  # a slow spell must not flatter us
         rows[name] = [name, 1e3 * plain, 1e3 * ours, plain / ours, plain / alone, round(memory)]
     headers = ["Graph", "Plain PyG (ms)", "pubench (ms)", "Ratio", "Ratio, one seed", "Peak (MB)"]
     print(tabulate(rows.values(), headers, "pipe", floatfmt=["", ".1f", ".2f", ".1f", ".1f"]))

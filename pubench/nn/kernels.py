@@ -25,6 +25,7 @@ from pubench.nn.simd import (
 
 ROW_BLOCK, INNER_BLOCK = 32, 64  # the pieces of a dense product that stay in the L1 cache
 ROWS_AHEAD = 8
+CACHED_FLOATS = 1 << 20  # scattered reads from more than this wait for main memory
 
 
 @kernel
@@ -32,10 +33,11 @@ def sparse_product(
     first: int, last: int, matrix: tuple[Array, ...], x: Array, bias: Array, relu: bool, out: Array
 ) -> None:
     """`out = matrix @ x + bias` for one seed. The i-th row stored is row `rows[i]`."""
-    if x.shape[1] == LANES:  # as a constant, the usual width saves a third of the instructions
-        _sparse_rows(first, last, matrix, x, bias, relu, out, LANES)
+    width, uncached = x.shape[1], x.size > CACHED_FLOATS
+    if width == LANES and not uncached:  # as constants, they save a third of the instructions
+        _sparse_rows(first, last, matrix, x, bias, relu, out, LANES, False)
     else:
-        _sparse_rows(first, last, matrix, x, bias, relu, out, x.shape[1])
+        _sparse_rows(first, last, matrix, x, bias, relu, out, width, uncached)
 
 
 @inlined
@@ -48,11 +50,17 @@ def _sparse_rows(
     relu: bool,
     out: Array,
     width: int,
+    uncached: bool,
 ) -> None:
     rows, starts, columns, values = matrix
     one = np.uint64(1)  # unsigned indices skip the test for a negative one
     for i in range(np.uint64(first), np.uint64(last)):
         start, end = starts[i], starts[i + one]
+        if uncached and i + np.uint64(ROWS_AHEAD) < len(rows):
+            later = i + np.uint64(ROWS_AHEAD)
+            prefetch(out, rows[later] * width)
+            for entry in range(starts[later], starts[later + one]):
+                prefetch(x, columns[entry] * width)
         lane = 0
         while lane < width:
             # Two sums, so that one addition need not wait for the last.

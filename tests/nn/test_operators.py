@@ -6,7 +6,7 @@ import torch
 from scipy import sparse
 
 from pubench import nn
-from pubench.nn import threads
+from pubench.nn import kernels, threads
 
 
 def random_sparse(rows, columns, seed):
@@ -138,3 +138,11 @@ def test_a_second_derivative_is_refused_and_not_taken_for_zero(operator):
     x = torch.ones(2, 16, 16, requires_grad=True)
     with pytest.raises(NotImplementedError, match="first derivatives only"):
         torch.autograd.grad(operator(x).sum(), x, create_graph=True)
+
+
+def test_a_product_too_large_for_the_cache_equals_scipys():
+    rng, rows = np.random.default_rng(0), kernels.CACHED_FLOATS // 16 + 1
+    matrix = sparse.random_array((300, rows), density=1e-4, random_state=0, dtype=np.float32)
+    x = rng.random((rows, 16), np.float32)
+    ours = nn.linear(nn.SparseMatrix(matrix), torch.tensor(x)[None])[0]
+    np.testing.assert_allclose(ours, matrix @ x, rtol=1e-5)
