@@ -26,7 +26,4 @@ class Perceptron(Module):
     def forward(self, x: Tensor, frozen: bool = False) -> Tensor:
         """`[rows, features]` → `[rows]`. No gradient reaches `frozen` weights."""
         *inner, last = [(w.detach(), b.detach()) if frozen else (w, b) for w, b in self._layers]
-        h = x[None]
-        for weight, bias in inner:
-            h = nn.linear(h, weight, bias, relu=True)
-        return nn.readout(h, *last)[0]
+        return nn.readout(x[None], *last, [nn.Layer(*pair, relu=True) for pair in inner])[0]
