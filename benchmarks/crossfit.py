@@ -10,7 +10,7 @@ import time
 
 import pubench
 from pubench.tasks.pu import PU
-from pubench_pu.crossfit.method import Crossfit
+from pubench_crossfit.pu import Crossfit
 
 
 def cpu_seconds(graph: pubench.Graph, seed: int) -> float:

@@ -12,7 +12,7 @@ from pathlib import Path
 from sklearn.datasets import make_blobs
 
 from pubench import Graph
-from pubench.memo import remembering
+from pubench.core.memo import remembering
 from pubench.runner.provenance import peak_memory_mb
 from pubench.tasks.ssl import SSL
 from pubench_ssl.pssl import PSSL

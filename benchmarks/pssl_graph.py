@@ -8,8 +8,8 @@ import argparse
 import numpy as np
 
 import pubench
-from pubench.registry import Registry
-from pubench.runner.sources import find_sources
+from pubench.core.registry import Registry
+from pubench.plan.sources import find_sources
 
 
 def same_class_shares(artifacts: str, y: np.ndarray) -> dict[str, float]:

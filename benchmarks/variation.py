@@ -17,8 +17,8 @@ from tempfile import TemporaryDirectory
 
 from tabulate import tabulate
 
-from pubench.registry import Registry
-from pubench.specs import format_spec
+from pubench.core.registry import Registry
+from pubench.plan.specs import format_spec
 
 OLD_PROCESSOR = {
     "NUMBA_CPU_NAME": "generic",

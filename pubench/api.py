@@ -8,22 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pubench.core.errors import unknown
+from pubench.core.registry import Catalog, Registry, name_key, summary_of
 from pubench.data.loading import graph_counts
-from pubench.errors import unknown
-from pubench.registry import Catalog, Registry, name_key, summary_of
+from pubench.plan.planner import PlannedCell, plan
+from pubench.plan.sources import find_sources
+from pubench.plan.specs import split_values
 from pubench.reporting.formats import flatten, render, summaries
 from pubench.results.cell import Cell
 from pubench.runner.execute import execute
 from pubench.runner.options import Options
-from pubench.runner.plan import PlannedCell, plan
-from pubench.runner.sources import find_sources
-from pubench.specs import split_values
 from pubench.tasks import TASKS
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from pubench.data.graph import Graph
+    from pubench.core.graph import Graph
 
 DEFAULT_METHODS = {"pu": "grab,nre", "ssl": "pssl,gcn-knn"}
 DEFAULT_DATASET = "digits"

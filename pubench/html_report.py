@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from pubench.errors import UsageError
+from pubench.core.errors import UsageError
+from pubench.core.files import write_text
+from pubench.core.registry import Registry
 from pubench.experiments.matching import reproductions
-from pubench.files import write_text
-from pubench.registry import Registry
 from pubench.reporting.html.page import render_report
 from pubench.results.loading import load_cells
 from pubench.results.store import Store

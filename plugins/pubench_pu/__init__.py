@@ -11,7 +11,6 @@ def pubench_methods() -> dict[str, dict[str, str]]:
             "ure": "pubench_pu.risks:UnbiasedRisk",
             "nre": "pubench_pu.risks:NonNegativeRisk",
             "grab": "pubench_pu.grab:Grab",
-            "crossfit": "pubench_pu.crossfit.method:Crossfit",
             "pulp": "pubench_pu.pulp:Pulp",
             "node2vec": "pubench_pu.node2vec:Node2Vec",
             "argva": "pubench_pu.argva:Argva",

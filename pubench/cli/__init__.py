@@ -6,7 +6,7 @@ import sys
 import typer
 
 from pubench.cli import catalog, check, leaderboard, new, rank, report, reproduce, run
-from pubench.errors import UsageError
+from pubench.core.errors import UsageError
 
 app = typer.Typer(
     help="Benchmarks for learning on graphs with few labels.",

@@ -15,7 +15,7 @@ def list_(
     from tabulate import tabulate
 
     from pubench.api import describe
-    from pubench.registry import Registry
+    from pubench.core.registry import Registry
 
     registry, sections = Registry(plugins or ()), []
     for section in [kind.lower()] if kind else ["methods", "datasets", "experiments"]:

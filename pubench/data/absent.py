@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pubench.data.dataset import Dataset
-from pubench.data.graph import Graph
-from pubench.errors import MissingData
+from pubench.core.dataset import Dataset
+from pubench.core.errors import MissingData
+from pubench.core.graph import Graph
 
 
 class Absent(Dataset):

@@ -12,8 +12,8 @@ from pathlib import Path
 from urllib.parse import urldefrag
 from urllib.request import urlopen
 
-from pubench.errors import MissingData
-from pubench.files import WriteError, atomic_write
+from pubench.core.errors import MissingData
+from pubench.core.files import WriteError, atomic_write
 
 TIMEOUT = 30  # seconds of silence from the server
 FAILURES = (OSError, HTTPException, zipfile.BadZipFile, zlib.error, KeyError, ValueError)

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from pubench.data.dataset import Dataset
+from pubench.core.dataset import Dataset
+from pubench.core.errors import MissingData, UsageError
+from pubench.core.files import WriteError, atomic_write
+from pubench.core.graph import Graph
 from pubench.data.folders import cache_folder, data_folder
-from pubench.data.graph import Graph
-from pubench.errors import MissingData, UsageError
-from pubench.files import WriteError, atomic_write
 
 CACHE_FORMAT = 1
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from pubench.data.dataset import Dataset
-from pubench.data.graph import Graph
-from pubench.data.own.notes import Notes
-from pubench.data.own.options import LabeledOptions, options_as_keywords
-from pubench.errors import UsageError
+from pubench.core.dataset import Dataset
+from pubench.core.errors import UsageError
+from pubench.core.graph import Graph
+from pubench.inputs.notes import Notes
+from pubench.inputs.options import LabeledOptions, options_as_keywords
 
 STEMS = {"nodes": ("nodes",), "edges": ("edges",), "labels": ("labels", "truth")}
 
@@ -63,7 +63,7 @@ class Tables(Dataset):
     options: LabeledOptions
 
     def load(self, root: Path) -> Graph:
-        from pubench.data.own.labeled import read_labeled
+        from pubench.inputs.labeled import read_labeled
 
         notes = Notes()
         with options_as_keywords():

@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pubench.core.files import require_writable
+from pubench.core.registry import Registry
 from pubench.experiments.outcome import Outcome
 from pubench.experiments.planning import PlannedExperiment, plan_experiments
-from pubench.files import require_writable
-from pubench.registry import Registry
 from pubench.runner.execute import execute
 from pubench.runner.options import Options
 

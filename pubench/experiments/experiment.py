@@ -8,15 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pubench.errors import unknown
+from pubench.core.errors import unknown
 from pubench.reporting.published import Published
 from pubench.tasks import TASKS
 
 if TYPE_CHECKING:
     from pubench.experiments.scope import Scope
+    from pubench.plan.planner import PlannedCell
     from pubench.reporting.chart import Chart
     from pubench.results.cell import Cell
-    from pubench.runner.plan import PlannedCell
 
 
 @dataclass(frozen=True)

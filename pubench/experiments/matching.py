@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from pubench.core.errors import UsageError
+from pubench.core.registry import Entry, Registry
 from pubench.data.absent import Absent
-from pubench.errors import UsageError
 from pubench.experiments.planning import plan_experiments
-from pubench.registry import Entry, Registry
+from pubench.plan.sources import Source, find_sources
 from pubench.reporting.published import Published
 from pubench.results.cell import Cell
-from pubench.runner.sources import Source, find_sources
 
 log = logging.getLogger("pubench")
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pubench.core.files import write_text
+from pubench.core.registry import summary_of
 from pubench.experiments.planning import PlannedExperiment
-from pubench.files import write_text
-from pubench.registry import summary_of
 from pubench.reporting.chart import Chart
 from pubench.reporting.formats import flatten, to_csv
 from pubench.reporting.layout import by_setting, choice_tables

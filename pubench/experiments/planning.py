@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pubench.errors import UsageError, unknown
+from pubench.core.errors import UsageError, unknown
+from pubench.core.registry import Registry, name_key
 from pubench.experiments.experiment import Design, Experiment
 from pubench.experiments.scope import Scope
-from pubench.registry import Registry, name_key
-from pubench.runner.sources import Source, find_sources
-from pubench.specs import Spec, parse_specs
+from pubench.plan.sources import Source, find_sources
+from pubench.plan.specs import Spec, parse_specs
 
 log = logging.getLogger("pubench")
 ALL = "all"

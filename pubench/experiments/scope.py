@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pubench.data.graph import Graph
-from pubench.errors import UsageError
-from pubench.method import Method
-from pubench.registry import Entry, Registry
-from pubench.runner.plan import PlannedCell, plan
-from pubench.runner.sources import Source
-from pubench.specs import Spec, expand, format_spec
+from pubench.core.errors import UsageError
+from pubench.core.graph import Graph
+from pubench.core.method import Method
+from pubench.core.registry import Entry, Registry
+from pubench.plan.planner import PlannedCell, plan
+from pubench.plan.sources import Source
+from pubench.plan.specs import Spec, expand, format_spec
 
 Params = Callable[[type[Method], str], Mapping[str, Any]]
 

@@ -6,16 +6,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from pubench.errors import UsageError
+from pubench.core.errors import UsageError
 from pubench.leaderboard.definition import Board, find_boards, read_text
 from pubench.leaderboard.page import render_page
 from pubench.leaderboard.planning import Names, Planner, Selection, plan_boards
 from pubench.leaderboard.stored import Key, Results, StoredCell, key_of, read_results
 from pubench.leaderboard.updating import DEFAULT_FOLDER
 from pubench.leaderboard.verdict import Finding, Verdict, compare, finding
+from pubench.plan.planner import PlannedCell
 from pubench.runner.execute import execute
 from pubench.runner.options import Options
-from pubench.runner.plan import PlannedCell
 
 
 def check(

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveInt, ValidationError
 
-from pubench.errors import UsageError, unknown
-from pubench.registry import name_key
-from pubench.specs import parse_specs
+from pubench.core.errors import UsageError, unknown
+from pubench.core.registry import name_key
+from pubench.plan.specs import parse_specs
 
 
 class Section(BaseModel):

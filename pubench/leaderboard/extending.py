@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from pubench.api import DEFAULT_DATASET
-from pubench.errors import UsageError
+from pubench.core.errors import UsageError
 from pubench.leaderboard.definition import Board, Definition
 from pubench.leaderboard.planning import Planner, Selection, spec_text
-from pubench.runner.rows import find_rows
-from pubench.specs import Spec, format_spec
+from pubench.plan.rows import find_rows
+from pubench.plan.specs import Spec, format_spec
 
 OPENING = """\
 title = "Leaderboard"

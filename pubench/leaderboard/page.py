@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pubench.errors import unknown
+from pubench.core.errors import unknown
 from pubench.leaderboard.definition import Board
 from pubench.leaderboard.stored import Results
 from pubench.reporting.layout import by_setting, caption, warnings

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pubench.core.errors import UsageError
+from pubench.core.registry import Catalog, Registry, name_key
 from pubench.data.absent import Absent
 from pubench.data.folders import data_folder
 from pubench.data.paths import path_dataset
-from pubench.errors import UsageError
 from pubench.experiments.planning import plan_experiments
 from pubench.leaderboard.definition import Board
 from pubench.leaderboard.stored import Key, key_of
-from pubench.registry import Catalog, Registry, name_key
-from pubench.runner.plan import PlannedCell, plan
-from pubench.runner.rows import find_rows
-from pubench.runner.sources import Source, find_sources
-from pubench.specs import Spec, format_spec, parse_specs
+from pubench.plan.planner import PlannedCell, plan
+from pubench.plan.rows import find_rows
+from pubench.plan.sources import Source, find_sources
+from pubench.plan.specs import Spec, format_spec, parse_specs
 
 Names = str | Iterable[str] | None
 

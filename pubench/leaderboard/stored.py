@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import ValidationError, field_validator, model_validator
 
-from pubench.errors import UsageError
+from pubench.core.errors import UsageError
 from pubench.leaderboard.definition import Board, Section, first_fault, read_text
 from pubench.results.cell import Cell
 from pubench.results.record import Provenance, Record, Run

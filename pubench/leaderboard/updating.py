@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pubench.errors import UsageError
-from pubench.files import write_text
+from pubench.core.errors import UsageError
+from pubench.core.files import write_text
 from pubench.leaderboard.definition import Board, find_boards
 from pubench.leaderboard.extending import extend, new_board
 from pubench.leaderboard.page import render_page, shown_metrics

@@ -9,8 +9,8 @@ import numpy as np
 
 from pubench.leaderboard.definition import Board
 from pubench.leaderboard.stored import DIGITS, StoredCell
+from pubench.plan.specs import format_spec
 from pubench.results.cell import Cell
-from pubench.specs import format_spec
 from pubench.tasks import TASKS
 
 Outcome = Literal["same", "unchecked", "moved", "failed", "inconsistent"]

@@ -9,8 +9,8 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import ParameterList
 
-from pubench.data.features import Scaling, scale_features
-from pubench.data.graph import Graph
+from pubench.core.features import Scaling, scale_features
+from pubench.core.graph import Graph
 from pubench.nn.ensemble import Ensemble
 from pubench.nn.operators import Layer, SparseMatrix, linear, readout
 

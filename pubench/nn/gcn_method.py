@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pubench import nn
-from pubench.data.features import Scaling
-from pubench.data.graph import Graph
-from pubench.errors import UsageError
-from pubench.method import Method, Prediction, Round
+from pubench.core.errors import UsageError
+from pubench.core.features import Scaling
+from pubench.core.graph import Graph
+from pubench.core.method import Method, Prediction, Round
 from pubench.tasks.pu import PUProblem
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from pubench.data.own.options import options_as_keywords
+from pubench.inputs.options import options_as_keywords
 from pubench.ranking.pipeline import Ranking, RankOptions, run_ranking
 from pubench.ranking.wording import NO_SIGNAL
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pubench.data.graph import read_only
-from pubench.data.own.assembly import OwnGraph
-from pubench.errors import UsageError
-from pubench.method import Method, Prediction
+from pubench.core.errors import UsageError
+from pubench.core.graph import read_only
+from pubench.core.method import Method, Prediction
+from pubench.core.registry import Registry
+from pubench.core.task import InvalidPrediction
+from pubench.inputs.assembly import OwnGraph
+from pubench.plan.specs import expand, format_spec, parse_specs
 from pubench.ranking import held_out
-from pubench.registry import Registry
 from pubench.runner.seeding import seeded
-from pubench.specs import expand, format_spec, parse_specs
-from pubench.tasks.base import InvalidPrediction
 from pubench.tasks.pu import PUProblem, checked_outputs
 
 DEFAULT_METHOD = "crossfit"

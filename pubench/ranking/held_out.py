@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pubench.data.graph import Graph
+from pubench.core.graph import Graph
 from pubench.tasks.pu import HELD_OUT_SHARE
 
 SMALL_GRAPH = 1_000_000  # nodes and edges together; beyond it there is one fold

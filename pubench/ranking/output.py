@@ -9,9 +9,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pubench.data.own.sources import PARQUET
-from pubench.errors import UsageError
-from pubench.files import FORMULA, atomic_write
+from pubench.core.errors import UsageError
+from pubench.core.files import FORMULA, atomic_write
+from pubench.inputs.sources import PARQUET
 
 NUMBER = r"^[+-]\d+(\.\d+)?$"  # a spreadsheet does not evaluate these
 NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".zip", ".bz2", ".zst", ".npz")

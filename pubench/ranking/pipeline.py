@@ -12,14 +12,15 @@ import numpy as np
 import pyarrow as pa
 from pydantic import AfterValidator, Field
 
-from pubench.data.own.assembly import OwnGraph, read_own
-from pubench.data.own.notes import counted
-from pubench.data.own.options import ReadOptions
-from pubench.data.own.sources import is_path
-from pubench.errors import UsageError
-from pubench.files import write_text
-from pubench.memo import remembering
-from pubench.method import Prediction
+from pubench.core.errors import UsageError
+from pubench.core.files import write_text
+from pubench.core.memo import remembering
+from pubench.core.method import Prediction
+from pubench.core.registry import Registry
+from pubench.inputs.assembly import OwnGraph, read_own
+from pubench.inputs.notes import counted
+from pubench.inputs.options import ReadOptions
+from pubench.inputs.sources import is_path
 from pubench.ranking import output, summary
 from pubench.ranking.fitting import (
     DEFAULT_METHOD,
@@ -30,7 +31,6 @@ from pubench.ranking.fitting import (
 )
 from pubench.ranking.held_out import Recovery
 from pubench.ranking.progress import Steps
-from pubench.registry import Registry
 from pubench.runner.devices import resolve_devices
 from pubench.tasks.pu import checked_outputs
 

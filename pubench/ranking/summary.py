@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pubench.data.own.assembly import OwnGraph
-from pubench.method import Prediction
+from pubench.core.method import Prediction
+from pubench.inputs.assembly import OwnGraph
 from pubench.ranking.held_out import Recovery, share_above
 
 Summary = dict[str, Any]
@@ -47,7 +47,7 @@ def of_hidden(own: OwnGraph, prediction: Prediction) -> Summary | None:
     interval = prediction.prior_interval
     return {
         "estimate": count(prediction.prior),
-        "interval_90": None if interval is None else [count(end) for end in interval],
+        "interval_90": None if interval is None else [end and count(end) for end in interval],
     }
 
 

@@ -2,8 +2,8 @@
 
 from tabulate import tabulate
 
-from pubench.data.own.assembly import OwnGraph
-from pubench.data.own.notes import counted, examples
+from pubench.inputs.assembly import OwnGraph
+from pubench.inputs.notes import counted, examples
 from pubench.ranking.summary import Summary
 
 NO_SIGNAL = (

@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pubench.files import atomic_write, write_text
-from pubench.registry import Registry
+from pubench.core.files import atomic_write, write_text
+from pubench.core.registry import Registry
 from pubench.reporting.formats import to_csv
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pubench.files import FORMULA
+from pubench.core.files import FORMULA
 from pubench.reporting.layout import (
     against_baseline,
     baseline_table,

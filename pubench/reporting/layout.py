@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from pubench.plan.specs import format_spec
 from pubench.reporting.table import Entry, Mark, Table
 from pubench.results.cell import Cell
 from pubench.results.statistics import Comparison, compare, leaders
-from pubench.specs import format_spec
 from pubench.tasks import TASKS
 
 HEADINGS = {"f1": "F1", "auroc": "AUROC", "average_precision": "AP"}

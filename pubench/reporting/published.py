@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pubench.errors import UsageError
+from pubench.core.errors import UsageError
 from pubench.reporting.layout import STATUS_TEXT, by_dataset, heading, score_table
 from pubench.reporting.table import Entry, Table
 from pubench.results.cell import Cell

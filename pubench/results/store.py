@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pubench.errors import UsageError
-from pubench.files import atomic_write, require_writable, write_text
+from pubench.core.errors import UsageError
+from pubench.core.files import atomic_write, require_writable, write_text
 from pubench.results.record import FORMAT, Record, Run
 
 log = logging.getLogger("pubench")

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pubench.errors import UsageError
+from pubench.core.errors import UsageError
 from pubench.runner.devices import count_gpus, resolve_devices
 from pubench.runner.jobs import Job, Report, divide
 from pubench.runner.options import Options

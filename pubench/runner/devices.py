@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 
-from pubench.errors import UsageError
+from pubench.core.errors import UsageError
 
 WORKER_BYTES = 600 << 20  # an idle worker, with torch and Numba loaded
 BYTES_PER_ITEM = 100  # for each stored feature value, node and edge of the largest graph

@@ -9,15 +9,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
 
+from pubench.plan.planner import PlannedCell
+from pubench.plan.specs import format_spec
 from pubench.results.cell import Cell
 from pubench.results.record import Record, Run
 from pubench.results.store import Store
 from pubench.runner.jobs import Job, Outcome, Report, combine
 from pubench.runner.local import Local
 from pubench.runner.options import Options
-from pubench.runner.plan import PlannedCell
 from pubench.runner.tuning import choose
-from pubench.specs import format_spec
 
 log = logging.getLogger("pubench")
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pubench.data.graph import Graph
+from pubench.core.graph import Graph
 from pubench.results.record import Record, Run
 from pubench.runner.devices import Seat
 from pubench.runner.failure import Failure

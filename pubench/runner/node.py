@@ -16,7 +16,7 @@ from distributed import get_worker
 from distributed.comm import get_address_host
 from distributed.utils import sync
 
-from pubench.data.graph import Graph
+from pubench.core.graph import Graph
 from pubench.runner.devices import cluster_seats
 from pubench.runner.jobs import Job, Outcome
 from pubench.runner.slot import Slot

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field, PositiveInt, field_validator
 
-from pubench.params import Configurable
+from pubench.core.params import Configurable
 
 
 class Options(Configurable):

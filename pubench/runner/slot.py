@@ -15,7 +15,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pubench.files import WriteError
+from pubench.core.files import WriteError
 from pubench.runner.devices import Seat
 from pubench.runner.failure import Failure
 from pubench.runner.jobs import Job, Outcome

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from pubench.plan.rows import Row
 from pubench.results.record import Record, Run
-from pubench.runner.rows import Row
 
 
 def choose(run: Run, row: Row, candidates: Sequence[Record]) -> Record:

@@ -9,20 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
-from pubench.data.graph import as_array
-from pubench.files import WriteError
-from pubench.memo import remembering
-from pubench.method import Method, Prediction, Problem
-from pubench.registry import Registry
+from pubench.core.files import WriteError
+from pubench.core.graph import as_array
+from pubench.core.memo import remembering
+from pubench.core.method import Method, Prediction, Problem
+from pubench.core.registry import Registry
+from pubench.core.task import InvalidPrediction, Split
+from pubench.plan.rows import code_version
 from pubench.results.record import Provenance, Record, Run
 from pubench.runner.devices import Seat
 from pubench.runner.failure import Failure
 from pubench.runner.jobs import Job, Outcome
 from pubench.runner.provenance import provenance
-from pubench.runner.rows import code_version
 from pubench.runner.seeding import seeded
 from pubench.tasks import TASKS
-from pubench.tasks.base import InvalidPrediction, Split
 
 
 def warm_up(run: Run, plugin_file: Path | None, device: str, timed: bool) -> None:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pubench.errors import UsageError, unknown
-from pubench.files import WriteError, write_text
-from pubench.registry import Registry
+from pubench.core.errors import UsageError, unknown
+from pubench.core.files import WriteError, write_text
+from pubench.core.registry import Registry
 from pubench.tasks import TASKS
 
 KINDS = ("method", "dataset")

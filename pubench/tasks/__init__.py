@@ -1,6 +1,6 @@
 """The learning tasks. A task keeps the truth and does all the scoring."""
 
-from pubench.tasks.base import Task
+from pubench.core.task import Task
 from pubench.tasks.pu import PU
 from pubench.tasks.ssl import SSL
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from pubench.data.graph import Graph
+from pubench.core.graph import Graph
 
 Labeling = Literal["random", "degree", "cluster"]
 CLUSTER_SIZE = 20  # a search stops here, so that a connected class still yields several clusters

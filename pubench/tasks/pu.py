@@ -7,10 +7,10 @@ from typing import Annotated, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from pubench.data.graph import UNKNOWN, Graph, read_only
-from pubench.errors import UsageError
-from pubench.method import Method, Prediction, Problem, Round
-from pubench.tasks.base import (
+from pubench.core.errors import UsageError
+from pubench.core.graph import UNKNOWN, Graph, read_only
+from pubench.core.method import Method, Prediction, Problem, Round
+from pubench.core.task import (
     InvalidPrediction,
     Scores,
     Split,
@@ -33,6 +33,10 @@ class PUProblem(Problem):
     """True at the known positives."""
     prior: float | None = None
     """The positive share of the unlabeled nodes, for methods that declare `uses_prior`."""
+    negative_mask: np.ndarray | None = None
+    """Under `rank`, true at the known negatives, if there are any."""
+    reviewed_mask: np.ndarray | None = None
+    """Under `rank`, true where a review of the list gave the label, positive or negative."""
 
 
 class PU(Task):

@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 from pydantic import PositiveInt
 
-from pubench.data.graph import UNKNOWN, Graph, read_only
-from pubench.errors import UsageError
-from pubench.method import Prediction, Problem
-from pubench.tasks.base import (
+from pubench.core.errors import UsageError
+from pubench.core.graph import UNKNOWN, Graph, read_only
+from pubench.core.method import Prediction, Problem
+from pubench.core.task import (
     InvalidPrediction,
     Scores,
     Split,

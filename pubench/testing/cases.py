@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pubench.data.graph import Graph
-from pubench.errors import unknown
-from pubench.method import Method
+from pubench.core.errors import unknown
+from pubench.core.graph import Graph
+from pubench.core.method import Method
 from pubench.tasks import TASKS, Task
 
 NODES, PARTNERS, HOMOPHILY = 120, 3, 0.85

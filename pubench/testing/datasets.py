@@ -4,11 +4,11 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pubench.data.dataset import Dataset
+from pubench.core.dataset import Dataset
+from pubench.core.errors import MissingData, UsageError
+from pubench.core.graph import Graph
 from pubench.data.folders import data_folder
-from pubench.data.graph import Graph
 from pubench.data.loading import load_graph
-from pubench.errors import MissingData, UsageError
 from pubench.tasks import TASKS
 from pubench.testing.cases import ContractError
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pubench.data.graph import Graph, as_array
-from pubench.errors import UsageError
-from pubench.method import Method, Prediction, Problem
+from pubench.core.errors import UsageError
+from pubench.core.graph import Graph, as_array
+from pubench.core.method import Method, Prediction, Problem
+from pubench.core.task import InvalidPrediction, Split
 from pubench.runner.seeding import seeded
-from pubench.tasks.base import InvalidPrediction, Split
 from pubench.testing.cases import ContractError, generate_graph, setting_for
 
 SEED = 1

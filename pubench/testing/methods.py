@@ -12,11 +12,11 @@ from unittest import SkipTest
 
 import numpy as np
 
-from pubench.data.graph import dense
-from pubench.errors import UsageError
-from pubench.memo import remembering
-from pubench.method import Method, Prediction, Problem
-from pubench.specs import expand
+from pubench.core.errors import UsageError
+from pubench.core.graph import dense
+from pubench.core.memo import remembering
+from pubench.core.method import Method, Prediction, Problem
+from pubench.plan.specs import expand
 from pubench.testing.cases import (
     ContractError,
     generate_graph,

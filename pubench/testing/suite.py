@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from unittest import SkipTest
 
-from pubench.data.dataset import Dataset
-from pubench.errors import MissingData, UsageError, unknown
-from pubench.method import Method
-from pubench.registry import Catalog, Registry
+from pubench.core.dataset import Dataset
+from pubench.core.errors import MissingData, UsageError, unknown
+from pubench.core.method import Method
+from pubench.core.registry import Catalog, Registry
+from pubench.plan.specs import Spec, expand, format_spec, parse_specs
 from pubench.runner.failure import explain
-from pubench.specs import Spec, expand, format_spec, parse_specs
 from pubench.tasks import TASKS
 from pubench.testing.cases import ContractError
 from pubench.testing.datasets import DATASET_CHECKS

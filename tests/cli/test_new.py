@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import pubench
 from pubench import UsageError, scaffold
 from pubench.cli import app
-from pubench.files import WriteError
+from pubench.core.files import WriteError
 from pubench.testing import DATASET_CHECKS, METHOD_CHECKS
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from pubench import UsageError
+from pubench.core.registry import Registry
 from pubench.experiments.planning import plan_experiments
-from pubench.registry import Registry
 
 
 def grid(paper, names="third-table", **narrowing):

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from pubench import LeaderboardError, check_leaderboard
+from pubench.core.registry import Registry
 from pubench.leaderboard.definition import find_boards
 from pubench.leaderboard.page import render_page
 from pubench.leaderboard.planning import Planner, Selection
 from pubench.leaderboard.stored import key_of, read_results
-from pubench.registry import Registry
 
 BOARDS = Path(__file__).parents[2] / "leaderboards"
 GRAB = {"board": "smoke", "methods": "grab"}

@@ -2,7 +2,7 @@ import pytest
 from matplotlib.colors import to_hex
 
 from pubench import Chart, Panel
-from pubench.registry import Registry
+from pubench.core.registry import Registry
 from pubench.reporting import chart as chart_module
 from pubench.reporting.figures import method_style
 

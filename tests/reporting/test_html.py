@@ -8,7 +8,7 @@ from html import unescape
 import pytest
 
 import pubench
-from pubench.registry import Registry
+from pubench.core.registry import Registry
 from pubench.reporting.html.arranging import arrange
 from pubench.reporting.html.charts import Charts
 from pubench.results.store import Store

@@ -5,11 +5,11 @@ import numpy as np
 import psutil
 import pytest
 
-from pubench.registry import Registry
+from pubench.core.registry import Registry
+from pubench.plan.planner import plan
 from pubench.results.record import Run
 from pubench.runner.devices import Seat
 from pubench.runner.jobs import CPU_RUNS, Job, combine, divide
-from pubench.runner.plan import plan
 from pubench.runner.slot import Slot
 
 RUN = Run(

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import accuracy_score
 
 from pubench import Graph, Prediction, UsageError
-from pubench.tasks.base import InvalidPrediction
+from pubench.core.task import InvalidPrediction
 from pubench.tasks.ssl import SSL
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pubench.registry import Registry
+from pubench.core.registry import Registry
 from pubench.testing import checks_for
 
 REGISTRY = Registry()

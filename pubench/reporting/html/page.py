@@ -8,6 +8,7 @@ from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from pubench.plan.specs import format_spec
 from pubench.reporting.html.arranging import arrange
 from pubench.reporting.html.charts import Charts, Figure
 from pubench.reporting.layout import STATUS_TEXT, by_dataset, by_setting, caption, warnings
@@ -16,7 +17,6 @@ from pubench.reporting.standings import rank_notes, ranked_table, time_table
 from pubench.reporting.table import Entry, Table
 from pubench.results.cell import Cell
 from pubench.results.record import Record
-from pubench.specs import format_spec
 from pubench.tasks import TASKS
 
 Reproduction = tuple[str, list[Cell], Published]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import pubench
+from pubench.core.registry import Registry
 from pubench.experiments.planning import plan_experiments
-from pubench.registry import Registry
-from pubench.runner.plan import plan
+from pubench.plan.planner import plan
 from pubench_papers.grab_scaling import induced_subgraphs
 
 QUICK = "grab[epochs=8,lr=0.05,max_rounds=2]"

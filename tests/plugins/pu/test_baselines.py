@@ -9,7 +9,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from pubench import Graph, PUProblem
-from pubench.memo import remembering
+from pubench.core.memo import remembering
 from pubench_pu.argva import Argva
 from pubench_pu.distpu import DistPU
 from pubench_pu.lsdan import Lsdan

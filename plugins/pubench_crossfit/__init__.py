@@ -1,0 +1,8 @@
+"""`crossfit`, the project's own method."""
+
+from pubench import hookimpl
+
+
+@hookimpl
+def pubench_methods() -> dict[str, dict[str, str]]:
+    return {"pu": {"crossfit": "pubench_crossfit.pu:Crossfit"}}

@@ -1,1 +1,0 @@
-"""crossfit: a stack of cheap experts under the model p(labeled) = c · p(positive)."""

@@ -1,0 +1,68 @@
+"""How to read a user's tables."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator
+
+from pubench.core.errors import UsageError
+from pubench.core.params import Configurable
+
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def _as_texts(value: Any) -> tuple[str, ...]:
+    return (str(value),) if isinstance(value, str | int) else tuple(map(str, value or ()))
+
+
+def _one_character(separator: str) -> str:
+    separator = SEPARATOR_NAMES.get(separator, separator)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise ValueError("it should be one character, or tab, space, comma or semicolon")
+    return separator
+
+
+Column = Annotated[str, BeforeValidator(str)]
+Columns = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+
+
+class ReadOptions(Configurable):
+    """Which columns to use, and what the files cannot tell. A column is a name or a position."""
+
+    source_column: Column | None = None
+    target_column: Column | None = None
+    id_column: Column | None = None
+    positives_column: Column | None = None
+    features: Columns = ()
+    exclude: Columns = ()
+    categorical: Columns = ()
+    header: bool | None = None
+    separator: Annotated[str, AfterValidator(_one_character)] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    duplicates: Literal["error", "first", "last"] = "error"
+
+
+class LabeledOptions(ReadOptions):
+    """The same for tables that serve as a dataset."""
+
+    nodes: Path | None = None
+    edges: Path | None = None
+    labels: Path | None = None
+    """A table of ids and labels, if the node table has none."""
+    label: str | None = None
+    positive: str | None = None
+
+
+@contextmanager
+def options_as_keywords() -> Iterator[None]:
+    """Respell the options in an error for Python and for brackets: `--id-column x` has an `=`."""
+    try:
+        yield
+    except UsageError as error:
+        text = str(error).replace("--no-header", "header=False").replace("--header", "header=True")
+        text = re.sub(r"(?<= )--([a-z-]+) ", lambda m: m[1].replace("-", "_") + "=", text)
+        error.args = (text,)
+        raise

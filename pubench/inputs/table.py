@@ -1,0 +1,110 @@
+"""A table of text or typed columns, and the choice of its columns by name or position."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from pubench.core.errors import UsageError
+from pubench.inputs.notes import examples, shown
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    origin: str
+    """What messages call the table."""
+    columns: list[pa.ChunkedArray]
+    names: list[str] | None = None
+    undecided: bool = False
+    """Whether the first row may yet turn out to be a header."""
+    separator: str | None = None
+    title: str | None = None
+    """A line above the table that is no comment. It is safe to skip only above a header."""
+    hidden: int = 0
+    """Leading columns that have no position, since they are a data frame's index."""
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def row(self, at: int) -> list[str]:
+        return [column[at].as_py() for column in self.columns]
+
+    def rows(self, which: slice | np.ndarray) -> Self:
+        """The rows in a slice, or those at some indices."""
+        if isinstance(which, slice):
+            return replace(self, columns=[column[which] for column in self.columns])
+        indices = pa.array(which)
+        return replace(self, columns=[column.take(indices) for column in self.columns])
+
+    def with_header(self, header: bool) -> Self:
+        if not header:
+            return replace(self, undecided=False)
+        return replace(self.rows(slice(1, None)), names=self.row(0), undecided=False)
+
+    def likely_names(self) -> list[str]:
+        """The names, or what they would be if the first row were a header."""
+        return self.row(0) if self.undecided else self.names or []
+
+    def name(self, column: int) -> str:
+        """What a user would type to choose the column."""
+        position = "index" if column < self.hidden else str(column + 1 - self.hidden)
+        return (self.names[column] if self.names else "") or position
+
+    def describe(self, column: int) -> str:
+        named = self.names and self.names[column]
+        return f"column {shown(named) if named else self.name(column)}"
+
+    def is_unnamed(self, column: int) -> bool:
+        """Whether the header leaves the column blank, as it does above a data frame's index."""
+        return self.names is not None and not self.names[column]
+
+    def find(self, choice: str) -> int:
+        """The column with this name or, failing that, at this position: 1 first, -1 last."""
+        if named := self._named(choice):
+            if len(named) > 1:
+                places = " and ".join(str(at + 1 - self.hidden) for at in named)
+                raise UsageError(
+                    f"Columns {places} of {self.origin} are all called {shown(choice)}. "
+                    "Choose one by its position."
+                )
+            return named[0]
+        if choice == "index" and self.hidden:
+            return 0
+        width = len(self.columns) - self.hidden
+        if re.fullmatch(r"-?[0-9]+", choice) and 1 <= abs(position := int(choice)) <= width:
+            return self.hidden + (position - 1 if position > 0 else width + position)
+        names = self.likely_names()
+        raise UsageError(
+            f"{self.origin} has no column {shown(choice)}. "
+            + (f"Its first row is {examples(names, 12)}. " if names else "It has no header. ")
+            + f"Positions run from 1 to {width}, and -1 is the last."
+        )
+
+    def find_all(self, choices: Iterable[str]) -> set[int]:
+        """Each choice is a column, a range such as `2:-2`, or several joined by `,` or `+`."""
+        found: set[int] = set()
+        for choice in choices:
+            for part in [choice] if self._named(choice) else re.split(r"\s*[,+]\s*", choice):
+                span = re.fullmatch(r"(.+):(.+)", part) or re.fullmatch(r"(\d+)-(\d+)", part)
+                if span and not self._named(part):
+                    first, last = sorted(map(self.find, span.groups()))
+                    found.update(range(first, last + 1))
+                else:
+                    found.add(self.find(part))
+        return found
+
+    def _named(self, choice: str) -> list[int]:
+        if self.undecided and re.fullmatch(r"-?[0-9]+", choice):
+            return []  # a number in the first row may well be data
+        names = list(enumerate(self.likely_names()))
+        exact = [at for at, name in names if name == choice]
+        return exact or [at for at, name in names if name.casefold() == choice.strip().casefold()]
+
+
+def words(name: str) -> list[str]:
+    """The lowercase words and numbers of a column's name: `SourceID_2` is source, id and 2."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())

@@ -1,0 +1,1 @@
+"""From a request to the runs that answer it."""

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from pubench.inputs.assembly import read_own
+from pubench.inputs.options import ReadOptions
+
+IDS = ["007", "7", "NA", "1.0", *(f"u{at}" for at in range(4, 24))]
+
+
+class Files:
+    """A small graph as rows of text, which a test may save in another way."""
+
+    ids = IDS
+
+    def __init__(self, folder):
+        rng = np.random.default_rng(0)
+        self.folder = folder
+        self.amounts = (rng.normal(size=len(IDS)) * 3000).round(2)
+        countries = rng.choice(["DE", "FR", "ID"], len(IDS))
+        self.nodes = [["id", "amount", "country"]]
+        self.nodes += [
+            list(map(str, row)) for row in zip(IDS, self.amounts, countries, strict=True)
+        ]
+        self.edges = [["source", "target"]]
+        self.edges += [[IDS[at], IDS[(at + step) % 24]] for step in (1, 5) for at in range(24)]
+        self.positives = [[name] for name in IDS[:6]]
+
+    def save(self, name, content):
+        if isinstance(content, list):
+            content = "".join(",".join(row) + "\n" for row in content)
+        path = self.folder / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def read(self, **given):
+        """Read the clean files, with some replaced by rows, text, a path or None."""
+        inputs = {}
+        for role in ("edges", "nodes", "positives", "negatives"):
+            content = given.pop(role, getattr(self, role, None))
+            saved = isinstance(content, list | str | bytes)
+            inputs[role] = self.save(f"{role}.csv", content) if saved else content
+        return read_own(**inputs, options=ReadOptions.configure("rank", given))
+
+    def result(self, **given):
+        own = self.read(**given)
+        return own.graph.digest, own.ids.to_pylist(), own.positive_mask.tolist()
+
+    def with_column(self, name, values):
+        return [[*row, str(value)] for row, value in zip(self.nodes, [name, *values], strict=True)]
+
+
+@pytest.fixture
+def files(tmp_path):
+    return Files(tmp_path)

@@ -1,0 +1,63 @@
+import pytest
+
+import pubench
+from pubench.core.registry import Registry
+from pubench.plan.planner import plan
+
+
+@pytest.mark.parametrize(
+    "request_, message",
+    [
+        ({"methods": "garb"}, "Unknown method 'garb'. Did you mean 'grab'.*ce, "),
+        ({"methods": "grab[hiden=3]"}, "Did you mean 'hidden'.*epochs"),
+        ({"methods": "grab[epsilon=1.5]"}, "epsilon=1.5 for grab: it should be less than 1"),
+        ({"methods": "grab[lr=nan]"}, "finite"),
+        ({"methods": "grab[potentials=x]"}, "'code' or 'text'"),
+        ({"methods": "grab,logreg"}, "grab is for pu; logreg is for ssl"),
+        ({"methods": "grab", "task": "ssl"}, "grab is for pu"),
+        ({"methods": "ce[label=a],nre[label=a]"}, "Two different rows"),
+        ({"methods": ""}, "No method"),
+        ({"datasets": "kora"}, "Did you mean 'cora'"),
+        ({"datasets": "gone.npz"}, "does not exist"),
+        ({"datasets": "wine"}, "Cannot run grab on wine: .* no edges"),
+        ({"datasets": [3]}, "not int"),
+        ({"label_rate": "0.5,1"}, "label_rate=1 .* less than 1"),
+        ({"label_rate": 0.001}, "Cannot use digits: .* leaves none"),
+        ({"prior": "maybe"}, "'unknown' or 'known'"),
+        ({"seeds": 0}, "seeds=0"),
+        ({"seeds": 10**12}, "1 to 10000 seeds"),
+        ({"jobs": 0}, "jobs=0"),
+        ({"device": "cuda:99"}, "Choose from: auto, cpu"),
+        ({"metrics": "f2"}, "Choose from: .*f1"),
+        ({"baseline": "ce"}, "Choose from: grab, nre"),
+        ({"method": "grab"}, "Unknown option 'method'. Did you mean 'methods'"),
+        ({"methods": pubench.Method}, "through plugins"),
+        ({"baseline": 1}, "Unknown baseline row"),
+        ({"sizes": "1,2,3"}, "Unknown .* 'sizes'"),
+    ],
+)
+def test_a_wrong_request_is_refused_before_any_work(request_, message, results_folder):
+    with pytest.raises(pubench.UsageError, match=message):
+        pubench.run(**request_)
+    assert not results_folder.exists()
+
+
+def test_a_grid_gives_rows_and_tuning_gives_one(communities):
+    methods = "grab[epsilon=0.8|0.9,hidden=32],NRE[label=Ours],ce,ce"
+    labels = [cell.row.label for cell in plan(Registry(), methods, communities)]
+    assert labels == ["grab[epsilon=0.8,hidden=32]", "grab[epsilon=0.9,hidden=32]", "Ours", "ce"]
+    tuned = plan(Registry(), methods, communities, tune=True)
+    assert [cell.row.label for cell in tuned] == ["grab[hidden=32]", "Ours", "ce"]
+    assert tuned[0].row.searched == {"epsilon": [0.8, 0.9]}
+    assert tuned[2].row.searched == {"hidden": [16, 64], "layers": [2, 3]}
+
+
+def test_a_key_follows_the_run_and_not_its_spelling(communities):
+    def key(methods, seed=0, device="cpu", graph=communities, **setting):
+        return plan(Registry(), methods, graph, **setting)[0].run(seed, device).key
+
+    assert key("nre") == key("GCN+NRE[hidden=16,lr=0.0010,label=x],ce", label_rate="0.50")
+    assert key("grab", prior="known") == key("grab", prior="unknown")
+    changed = [key("nre"), key("nre", prior="known"), key("nre[lr=0.1]"), key("nre", seed=1)]
+    changed += [key("nre", device="cuda"), key("nre", graph=communities.with_positive(0))]
+    assert len(set(changed)) == len(changed)

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from scipy import special, stats
+from scipy.spatial.distance import cdist
+from sklearn.metrics import roc_auc_score
+
+from pubench import Graph
+from pubench_crossfit import rounds
+from pubench_crossfit.algebra import gaussian_features
+from pubench_crossfit.embedding import normal_scores
+from pubench_crossfit.experts import Experts
+from pubench_crossfit.link import Link
+from pubench_crossfit.pu import best_cut
+from pubench_crossfit.ridge import Ridge
+from pubench_crossfit.stacking import stack
+from pubench_crossfit.trees import boosted_scores
+from pubench_crossfit.walks import ONWARD, Walks
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_ridge_equals_refitting_without_each_node(rng):
+    x = rng.normal(size=(40, 5)).astype(np.float32)
+    labeled = x[:, 0] + rng.normal(size=40) > 0.5
+    ridge = Ridge(x, labeled)
+    x, y = x - x.mean(axis=0), labeled - labeled.mean()
+    penalty = np.linalg.norm(x, 2) ** 2 * (1 / ridge.shrink[0] - 1) * np.eye(5)
+    for node, score in enumerate(ridge(labeled[:, None].astype(np.float32))[:, 0]):
+        a, b = np.delete(x, node, axis=0), np.delete(y, node)
+        assert score == pytest.approx(
+            x[node] @ np.linalg.solve(a.T @ a + penalty, a.T @ b), abs=1e-4
+        )
+
+
+def test_gaussian_features_reproduce_the_kernel(rng):
+    x = rng.normal(size=(30, 4)).astype(np.float32)
+    distances, features = cdist(x, x, "sqeuclidean"), gaussian_features(x, x, sharpness=2)
+    assert features @ features.T == pytest.approx(
+        np.exp(-2 * distances / distances.mean()), abs=1e-3
+    )
+
+
+def test_pagerank_equals_the_dense_series(rng):
+    graph = Graph(np.ones((20, 1)), rng.integers(18, size=(2, 30)))
+    links = graph.adjacency().toarray() + np.eye(20)
+    step = ONWARD * links / np.sqrt(np.outer(links.sum(0), links.sum(0)))
+    series = sum(np.linalg.matrix_power(step, k) for k in (1, 2, 3))
+    values = rng.random((20, 2), np.float32)
+    expected = series @ values / series.sum(axis=1, keepdims=True)
+    assert Walks(graph).pagerank(values, steps=3) == pytest.approx(expected, abs=1e-5)
+
+
+def test_normal_scores_follow_the_mean_ranks(rng):
+    x = rng.poisson(2, (50, 2))
+    expected = stats.norm.ppf((stats.rankdata(x, axis=0) - 0.5) / 50)
+    assert normal_scores(x) == pytest.approx(expected - expected.mean(axis=0), abs=1e-5)
+
+
+def test_trees_learn_an_interaction_and_little_of_the_noise(rng):
+    x = rng.normal(size=(6000, 4))
+    box = (abs(x[:, 0]) < 0.5) & (x[:, 1] > 0)
+    noise = rng.random(6000) < 0.2
+    scores = boosted_scores([x], np.stack([box, noise], axis=1).astype(np.float32), 30, rng)
+    assert roc_auc_score(box, scores[:, 0]) > 0.99
+    assert roc_auc_score(noise, scores[:, 1]) < 0.57
+
+
+def test_stacking_ignores_noise_and_never_reverses_an_expert(rng):
+    signal, noise = rng.normal(size=(2, 3000))
+    labeled = rng.random(3000) < 0.3 * special.expit(3 * signal - 2)
+    telltale = -1.0 * labeled  # what leaving a node out does to its neighbourhood's count
+    experts = [np.tile(x[:, None], 3).astype(np.float32) for x in (signal, noise, telltale)]
+    total = stack(experts, labeled, rounds.deal(labeled, 3, rng), rng, cross_fitted=True)
+    assert np.corrcoef(total[:, 0], signal)[0, 1] > 0.98
+
+
+def test_no_round_shows_a_fold_its_own_labels(rng, monkeypatch):
+    labeled = rng.random(200) < 0.2
+    graph = Graph(rng.normal(size=(200, 3)), rng.integers(200, size=(2, 400)))
+    experts, fold = Experts(graph, labeled, rng, 8, 20, 0), rounds.deal(labeled, 4, rng)
+    shown, score = [], experts.score
+    monkeypatch.setattr(experts, "score", lambda targets: shown.append(targets) or score(targets))
+    rounds.cross_fit(experts, labeled, fold, 3, rng)
+    assert len(shown) == 3
+    for targets in shown:
+        assert np.array_equal(targets == 1, labeled[:, None] & (fold[:, None] != np.arange(4)))
+
+
+def test_link_recovers_a_known_posterior_and_covers_the_prior(rng):
+    covered, errors, grid = 0, [], np.linspace(-1.5, 2, 8)
+    p = special.expit(4 * grid - 3)
+    for _ in range(20):
+        score = rng.normal(size=4000)
+        truth = rng.random(4000) < special.expit(4 * score - 3)
+        labeled = truth & (rng.random(4000) < 0.3)
+        link = Link(score, labeled)
+        covered += link.prior_interval[0] < truth[~labeled].mean() < link.prior_interval[1]
+        errors.append(link.posterior(grid) - 0.7 * p / (1 - 0.3 * p))
+    assert covered >= 17
+    assert abs(np.mean(errors, axis=0)).max() < 0.07
+
+
+def test_best_cut_equals_trying_every_threshold(rng):
+    chances = (rng.random(200) ** 3).round(2)
+
+    def f1(cut):
+        called = chances >= cut
+        return 2 * chances[called].sum() / (called.sum() + chances.sum())
+
+    assert best_cut(chances) == max(chances, key=f1)
