@@ -8,6 +8,8 @@ from .gcn import GraphInputs as GraphInputs
 from .gcn import normalized_adjacency as normalized_adjacency
 from .gcn_method import GCNMethod as GCNMethod
 from .gcn_method import Rounds as Rounds
+from .jit import inlined as inlined
+from .jit import kernel as kernel
 from .losses import nonnegative_risk as nonnegative_risk
 from .losses import risk as risk
 from .operators import Layer as Layer

@@ -21,7 +21,9 @@ SAMPLE_ROWS = 1000
 def normalized_adjacency(adjacency: sparse.csr_array) -> sparse.csr_array:
     """Â = D^-½ (A + I) D^-½."""
     looped = adjacency + sparse.eye_array(adjacency.shape[0], dtype=np.float32)
-    scale = sparse.diags_array(looped.sum(axis=1) ** -0.5)
+    # Not a power, which NumPy rounds differently on each kind of processor.
+    degrees = looped.sum(axis=1).astype(np.float64)
+    scale = sparse.diags_array((1 / np.sqrt(degrees)).astype(looped.dtype))
     return sparse.csr_array(scale @ looped @ scale)
 
 

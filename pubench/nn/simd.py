@@ -3,32 +3,24 @@
 Numba cannot keep a row of sums in registers by itself. With this type it does, and LLVM lowers it
 to whatever the processor has: AVX-512, AVX2 or NEON. Offsets count elements from the start of a
 C-contiguous array, and are not checked.
-
-Numba's cache does not notice edits to this file: touch the kernels that use it.
 """
 
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, register_model
+
+from pubench.nn.jit import inlined as inlined
+from pubench.nn.jit import kernel as kernel
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _ZERO = ir.Constant(_VECTOR, [0.0] * LANES)
 _FIRST_LANE = ir.Constant(ir.VectorType(ir.IntType(32), LANES), [0] * LANES)
-
-kernel: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
-    cache=True, nogil=True, error_model="numpy"
-)
-"""The decorator for a kernel: compiled once for a machine, and free of the interpreter lock."""
-
-inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(inline="always")
-"""The decorator for a part of a kernel: each call is compiled in place, with its constants."""
 
 intrinsic: Callable[..., Callable[..., Any]] = _intrinsic  # callers do not pass `context`
 
@@ -51,6 +43,11 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 def _emits(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lambda context, builder, signature, arguments: emit(builder, *arguments)
+
+
+def _declared(builder: Any, name: str, kind: Any) -> Any:
+    """One of LLVM's own functions."""
+    return builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -82,7 +79,7 @@ def prefetch(context: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address, flag = _address(context, builder, signature, arguments), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        function = _declared(builder, "llvm.prefetch.p0", kind)
         builder.call(function, [address, flag(0), flag(2), flag(1)])  # to read, into L2, data
         return context.get_dummy_value()
 
@@ -112,7 +109,7 @@ def fma(context: Any, a: Any, b: Any, c: Any) -> Any:
     def emit(builder: Any, *arguments: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
         name = f"llvm.fmuladd.v{LANES}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+        return builder.call(_declared(builder, name, kind), arguments)
 
     return lanes(lanes, lanes, lanes), _emits(emit)
 
