@@ -8,13 +8,16 @@ PENALTIES = np.logspace(-4, 1, 26)[:, None]  # relative to the largest squared s
 
 
 class Ridge:
-    """A linear smoother, whose penalty maximises the marginal likelihood of the labels."""
+    """A linear smoother, whose penalty maximises the marginal likelihood of `targets`.
 
-    def __init__(self, x: np.ndarray, labeled: np.ndarray) -> None:
+    They are `[nodes]` or `[nodes, columns]`, and only choose the penalty: a call fits any others.
+    """
+
+    def __init__(self, x: np.ndarray, targets: np.ndarray) -> None:
         self.basis, power = orthonormal(centered(x))
-        target = centered(labeled.astype(np.float32))
+        targets = centered(targets.astype(np.float32).reshape(len(x), -1))
         shrinks = power / (power + PENALTIES * power.max(initial=0))
-        unexplained = 1 - shrinks @ (target @ self.basis) ** 2 / (target @ target)
+        unexplained = 1 - shrinks @ ((targets.T @ self.basis) ** 2).sum(axis=0) / (targets**2).sum()
         cost = len(x) * np.log(np.maximum(unexplained, 1e-9)) - np.log1p(-shrinks).sum(axis=1)
         self.shrink = shrinks[cost.argmin()].astype(np.float32)
         self.leverage = np.einsum("ij,ij,j->i", self.basis, self.basis, self.shrink)[:, None]
