@@ -12,7 +12,6 @@ Scaling = Literal["auto", "unit", "standard", "none"]
 """`auto` gives a bag of words rows of `unit` length, and standardises other features."""
 
 NEIGHBOR_GRID = (10, 20, 50, 150)  # the same for all methods, since k matters most
-SEARCH_MEGABYTES = 128  # of distances at a time; scikit-learn's default peaks at several gigabytes
 
 
 class Points:
@@ -50,9 +49,6 @@ def pair_keys(edges: np.ndarray, count: int) -> np.ndarray:
 
 
 def _nearest_pairs(graph: Graph, k: int, scaling: Scaling) -> np.ndarray:
-    from sklearn import config_context
-
     # By Euclidean distance, an empty document would be everyone's nearest neighbour.
     metric = "cosine" if scaling == "unit" else "euclidean"
-    with config_context(working_memory=SEARCH_MEGABYTES):
-        return distinct_pairs(knn_edges(Points(graph, scaling).x, k, metric), graph.num_nodes)
+    return distinct_pairs(knn_edges(Points(graph, scaling).x, k, metric), graph.num_nodes)
