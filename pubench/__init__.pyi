@@ -4,13 +4,17 @@ from .api import available as available
 from .api import fetch as fetch
 from .api import load_dataset as load_dataset
 from .api import run as run
+from .core.arrays import Categories as Categories
 from .core.dataset import Dataset as Dataset
+from .core.edges import Edges as Edges
 from .core.errors import MissingData as MissingData
 from .core.errors import UsageError as UsageError
 from .core.features import Scaling as Scaling
 from .core.features import is_bag_of_words as is_bag_of_words
 from .core.features import scale_features as scale_features
+from .core.graph import Column as Column
 from .core.graph import Graph as Graph
+from .core.graph import Split as Split
 from .core.hookspecs import hookimpl as hookimpl
 from .core.memo import memoize as memoize
 from .core.method import Cost as Cost

@@ -3,26 +3,63 @@
 from __future__ import annotations
 
 import copy
-import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from pubench.core.arrays import Categories, as_categories, digest_of, whole_numbers
+from pubench.core.arrays import Matrix as Matrix
+from pubench.core.arrays import as_array as as_array
+from pubench.core.arrays import dense as dense
+from pubench.core.arrays import read_only as read_only
+from pubench.core.edges import Edges, as_edge_index, pack, plain_edge_index
 from pubench.core.errors import UsageError
+from pubench.core.pyg import graph_arguments
 
-Matrix: TypeAlias = np.ndarray | sparse.csr_array
 UNKNOWN = -1
 SPARSE_BELOW = 0.2  # the density under which sparse products beat dense ones
+STATE = ("features", "edge_index", "y", "positive", "kinds", "columns", "splits", "_edges")
+
+
+class Column(NamedTuple):
+    """A column of the user's table, and the features that stand for it."""
+
+    name: str
+    kind: Literal["number", "category", "words"]
+    start: int
+    """The index of its first feature."""
+    levels: tuple[str, ...] = ()
+    """The category or word of each of its features. A number has one feature, and no levels."""
+
+    @property
+    def indices(self) -> range:
+        return range(self.start, self.start + max(len(self.levels), 1))
+
+
+class Split(NamedTuple):
+    """One of a dataset's own splits, as boolean masks over the nodes."""
+
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+    @property
+    def digest(self) -> str:
+        return digest_of("split", self)
 
 
 class Graph:
-    """An immutable undirected graph with node features and, for a dataset, class labels.
+    """An immutable graph with node features and, for a dataset, class labels.
 
-    Edges are made symmetric, and self-loops and duplicates are dropped. Arguments may be NumPy
-    arrays or torch tensors, and `x` a SciPy sparse matrix. In `y`, -1 means unknown. `positive`
-    is the positive class for PU: by default 1 if the labels are 0 and 1, else the largest class.
+    `edge_index` and `adjacency()` are its plain view: undirected, with no self-loops or repeats.
+    To keep direction, weights, times or types too, pass an `Edges` as `edge_index`. Arguments may
+    be NumPy arrays or torch tensors, and `x` a SciPy sparse matrix. In `y`, -1 means unknown.
+    `positive` is the positive class for PU, or several to merge: by default 1 if the labels are
+    0 and 1, else the largest class.
     """
 
     features: Matrix
@@ -30,21 +67,38 @@ class Graph:
     edge_index: np.ndarray
     """`[2, 2 * num_edges]`, sorted by source and then by target."""
     y: np.ndarray | None
-    positive: int | None
+    positive: int | tuple[int, ...] | None
+    kinds: Categories | None
+    """The kind of each node, such as user or item."""
+    columns: tuple[Column, ...]
+    """The features that have names."""
+    splits: tuple[Split, ...]
+    """The dataset's own splits. They are not part of `digest`, and each has its own."""
+    _edges: Edges | None
 
     def __init__(
-        self, x: Any, edge_index: Any = None, y: Any = None, positive: int | None = None
+        self,
+        x: Any,
+        edge_index: Any = None,
+        y: Any = None,
+        positive: int | Sequence[int] | None = None,
+        *,
+        kinds: Any = None,
+        columns: Iterable[Column] = (),
+        splits: Iterable[Sequence[Any]] = (),
     ) -> None:
         self.features = _features(x)
-        self.edge_index = _edges(edge_index, self.num_nodes)
-        self.y = None if y is None else _labels(y, self.num_nodes)
-        self.positive = None if self.y is None else _positive_class(self.y, positive)
+        vars(self).update(_edge_fields(edge_index, self.num_nodes))
+        vars(self).update(_label_fields(y, positive, self.num_nodes))
+        self.kinds = None if kinds is None else as_categories(kinds, self.num_nodes, "kinds")
+        self.columns = _columns(columns, self.num_features)
+        self.splits = tuple(_split(masks, self.num_nodes) for masks in splits)
         self._freeze()
 
     @classmethod
-    def from_pyg(cls, data: Any, positive: int | None = None) -> Graph:
-        """Convert a PyTorch Geometric `Data`."""
-        return cls(data.x, data.edge_index, data.y, positive)
+    def from_pyg(cls, data: Any, positive: int | Sequence[int] | None = None) -> Graph:
+        """Convert a PyTorch Geometric `Data` or `HeteroData`, with edge attributes and masks."""
+        return cls(**graph_arguments(data), positive=positive)
 
     @property
     def num_nodes(self) -> int:
@@ -56,7 +110,7 @@ class Graph:
 
     @property
     def num_edges(self) -> int:
-        """The number of undirected edges."""
+        """The number of undirected edges in the plain view."""
         return self.edge_index.shape[1] // 2
 
     @cached_property
@@ -64,29 +118,52 @@ class Graph:
         """The raw features, dense."""
         return read_only(dense(self.features))
 
-    def adjacency(self) -> sparse.csr_array:
-        """A new symmetric 0/1 matrix, whose entries are in the order of `edge_index`."""
+    @cached_property
+    def edges(self) -> Edges:
+        """The edges as given. A plain graph lists each of its edges once."""
+        if self._edges is not None:
+            return self._edges
+        edges = Edges(self.edge_index[:, self.edge_index[0] < self.edge_index[1]])
+        read_only(edges.index)
+        return edges
+
+    @cached_property
+    def attributes(self) -> tuple[str, ...]:
+        """What it holds beyond the plain view.
+
+        Any of "direction", "weights", "repeats", "times", "edge types", "edge columns" and
+        "node kinds".
+        """
+        of_edges = () if self._edges is None else self._edges.attributes
+        return of_edges if self.kinds is None else (*of_edges, "node kinds")
+
+    def adjacency(self, weighted: bool = False) -> sparse.csr_array:
+        """A new symmetric matrix, whose entries are in the order of `edge_index`.
+
+        They are 1 or, if `weighted`, the total weight of the edges between two nodes in either
+        direction. An edge with no weight counts 1. A negative weight, such as a bad rating, is
+        no sign that two nodes are alike and counts 0, so an entry may be a stored zero.
+        """
         source, target = self.edge_index
         starts = np.searchsorted(source, np.arange(self.num_nodes + 1))
-        ones = np.ones(len(target), np.float32)
-        return sparse.csr_array((ones, target.copy(), starts), shape=(self.num_nodes,) * 2)
+        values = self._weights.copy() if weighted else np.ones(len(target), np.float32)
+        return sparse.csr_array((values, target.copy(), starts), shape=(self.num_nodes,) * 2)
 
-    def without_labels(self) -> Graph:
-        """The graph that a method sees."""
-        return self._replace(y=None, positive=None)
+    def column_at(self, feature: int) -> Column | None:
+        """The named column that a feature belongs to."""
+        return next((column for column in self.columns if feature in column.indices), None)
 
-    def without_edges(self) -> Graph:
-        return self._replace(edge_index=_edges(None, self.num_nodes))
-
-    def with_positive(self, positive: int) -> Graph:
-        """The same graph with another positive class."""
-        return self._replace(positive=_positive_class(self.labels(), positive))
-
-    def subgraph(self, nodes: np.ndarray) -> Graph:
-        """The subgraph that the node indices induce."""
-        edges = self.adjacency()[nodes][:, nodes].nonzero()
-        y = None if self.y is None else self.y[nodes]
-        return Graph(self.features[nodes], np.stack(edges), y, self.positive)
+    def feature_name(self, feature: int) -> str:
+        """A feature in the user's words: `age`, `country = FR` or `"neural" in abstract`."""
+        column = self.column_at(feature)
+        if column is None:
+            return f"feature {feature}"
+        if column.kind == "number":
+            return column.name
+        level = column.levels[feature - column.start]
+        if column.kind == "words":
+            return f'"{level}" in {column.name}'
+        return f"{column.name} = {level}"
 
     def labels(self) -> np.ndarray:
         """`y`, for callers that cannot do without it."""
@@ -94,22 +171,88 @@ class Graph:
             raise UsageError("The graph has no labels (y), so nothing can be scored on it.")
         return self.y
 
+    def positive_mask(self) -> np.ndarray:
+        """Whether each node is of the positive class, or of one of them."""
+        return np.isin(self.labels(), np.asarray(self.positive))
+
+    def without_labels(self) -> Graph:
+        """The graph that a method sees."""
+        return self._replace(y=None, positive=None, splits=())
+
+    def without_edges(self) -> Graph:
+        return self.with_edges(None)
+
+    def with_edges(self, edge_index: Any) -> Graph:
+        """The same nodes with other edges: an array or an `Edges`."""
+        return self._replace(**_edge_fields(edge_index, self.num_nodes))
+
+    def with_labels(self, y: Any, positive: int | Sequence[int] | None = None) -> Graph:
+        return self._replace(**_label_fields(y, positive, self.num_nodes))
+
+    def with_positive(self, positive: int | Sequence[int]) -> Graph:
+        """The same graph with another positive class, or with several merged."""
+        return self._replace(positive=_positive_classes(self.labels(), positive))
+
+    def subgraph(self, nodes: np.ndarray) -> Graph:
+        """The subgraph that the node indices induce."""
+        edges: Edges | np.ndarray
+        if self._edges is None:
+            edges = np.stack(self.adjacency()[nodes][:, nodes].nonzero())
+        else:
+            kept = np.arange(self.num_nodes)[nodes]
+            numbers = np.full(self.num_nodes, -1)
+            numbers[kept] = np.arange(len(kept))
+            edges = self._edges.renumbered(numbers)
+        return Graph(
+            self.features[nodes],
+            edges,
+            None if self.y is None else self.y[nodes],
+            self.positive,
+            kinds=None if self.kinds is None else self.kinds.take(nodes),
+            columns=self.columns,
+            splits=[[mask[nodes] for mask in split] for split in self.splits],
+        )
+
     @cached_property
     def digest(self) -> str:
         """A hash of the content, whichever files or formats it came from."""
-        digest = hashlib.sha256(repr((self.features.shape, self.positive)).encode())
-        for array in self._arrays():
-            digest.update(repr(array.shape).encode())
-            digest.update(array.data)
-        return digest.hexdigest()[:32]
+        description: tuple = (self.features.shape, self.positive)
+        if names := self._names():
+            description += (json.dumps(names),)
+        return digest_of(description, self._arrays().values())
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """The whole graph as arrays that `numpy.savez` stores without pickling."""
+        header = {"shape": self.features.shape, "positive": self.positive, **self._names()}
+        splits = np.array(self.splits, bool).reshape(-1, len(Split._fields), self.num_nodes)
+        return {**self._arrays(), "splits": splits, "header": np.array(json.dumps(header))}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Graph:
+        """The graph that `to_arrays` gave."""
+        header = json.loads(str(arrays["header"]))
+        if "x" in arrays:
+            x: Matrix = arrays["x"]
+        else:
+            parts = (arrays["data"], arrays["indices"], arrays["indptr"])
+            x = sparse.csr_array(parts, shape=tuple(header["shape"]))
+        graph = cls(
+            x,
+            y=arrays.get("y"),
+            positive=header["positive"],
+            kinds=Categories(arrays["kinds"], header["kinds"]) if "kinds" in header else None,
+            columns=[Column(*fields) for fields in header.get("columns", ())],
+            splits=arrays["splits"],
+        )
+        edges = Edges.restore(header["edges"], arrays) if "edges" in header else None
+        return graph._replace(edge_index=arrays["edge_index"], _edges=edges)
 
     def __repr__(self) -> str:
-        return (
-            f"Graph({self.num_nodes} nodes, {self.num_edges} edges, {self.num_features} features)"
-        )
+        size = f"{self.num_nodes} nodes, {self.num_edges} edges, {self.num_features} features"
+        return f"Graph({', '.join([size, *self.attributes])})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("features", "edge_index", "y", "positive")}
+        return {name: vars(self)[name] for name in STATE}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -120,29 +263,50 @@ class Graph:
         changed.__setstate__(fields)
         return changed
 
-    def _arrays(self) -> list[np.ndarray]:
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        source, target = self.edge_index
+        if self._edges is None:
+            return np.ones(len(source), np.float32)
+        index, weight = self._edges.index, self._edges.weight
+        links = index[0] != index[1]
+        keys = pack(index.min(axis=0)[links], index.max(axis=0)[links])
+        strength = None if weight is None else np.maximum(weight[links], 0)
+        totals = np.bincount(np.unique(keys, return_inverse=True)[1], strength)
+        upper, lower = source < target, source > target
+        shape = (self.num_nodes,) * 2
+        mirrored = sparse.csr_array((totals, (target[upper], source[upper])), shape=shape)
+        weights = np.empty(len(source), np.float32)
+        weights[upper], weights[lower] = totals, mirrored.data
+        return weights
+
+    def _names(self) -> dict[str, Any]:
+        """What describes the attributes, apart from their arrays. Empty for a plain graph."""
+        names = {
+            "kinds": self.kinds and self.kinds.names,
+            "columns": self.columns,
+            "edges": None if self._edges is None else self._edges.header(),
+        }
+        return {key: value for key, value in names.items() if value}
+
+    def _arrays(self) -> dict[str, np.ndarray]:
         x = self.features
-        arrays = [x] if isinstance(x, np.ndarray) else [x.data, x.indices, x.indptr]
-        return [*arrays, self.edge_index, *([] if self.y is None else [self.y])]
+        if isinstance(x, np.ndarray):
+            arrays = {"x": x}
+        else:
+            arrays = {"data": x.data, "indices": x.indices, "indptr": x.indptr}
+        arrays["edge_index"] = self.edge_index
+        if self.y is not None:
+            arrays["y"] = self.y
+        if self.kinds is not None:
+            arrays["kinds"] = self.kinds.codes
+        if self._edges is not None:
+            arrays |= {"index": self._edges.index, **self._edges.values()}
+        return arrays
 
     def _freeze(self) -> None:
-        for array in self._arrays():
+        for array in [*self._arrays().values(), *(mask for each in self.splits for mask in each)]:
             read_only(array)
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    array.flags.writeable = False
-    return array
-
-
-def dense(matrix: Matrix) -> np.ndarray:
-    """The matrix as a NumPy array."""
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-
-
-def as_array(values: Any) -> np.ndarray:
-    """A NumPy view of an array, a list or a torch tensor on any device."""
-    return np.asarray(values.detach().cpu().to_dense() if hasattr(values, "detach") else values)
 
 
 def _features(x: Any) -> Matrix:
@@ -164,45 +328,53 @@ def _features(x: Any) -> Matrix:
     return x
 
 
-def _edges(edge_index: Any, num_nodes: int) -> np.ndarray:
-    if edge_index is None or (edges := as_array(edge_index)).size == 0:
-        return np.empty((2, 0), np.int64)
-    if edges.ndim != 2 or len(edges) != 2:
-        raise UsageError(f"edge_index must have shape [2, edges], not {list(edges.shape)}.")
-    edges = _whole_numbers(edges, "edge_index")
-    if edges.min() < 0 or edges.max() >= num_nodes:
+def _edge_fields(edges: Any, num_nodes: int) -> dict[str, Any]:
+    index = edges.index if isinstance(edges, Edges) else as_edge_index(edges)
+    if index.size and index.max() >= num_nodes:
         raise UsageError(
-            f"edge_index holds nodes {edges.min()} to {edges.max()}, "
+            f"edge_index holds nodes {index.min()} to {index.max()}, "
             f"but x has rows 0 to {num_nodes - 1}."
         )
-    source, target = edges[:, edges[0] != edges[1]]
-    pairs = np.concatenate([source * num_nodes + target, target * num_nodes + source])
-    pairs.sort()
-    return np.stack(np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], num_nodes))
+    rich = isinstance(edges, Edges) and index.size and edges.attributes
+    return {"edge_index": plain_edge_index(index), "_edges": edges if rich else None}
 
 
-def _labels(y: Any, num_nodes: int) -> np.ndarray:
+def _label_fields(y: Any, positive: Any, num_nodes: int) -> dict[str, Any]:
+    if y is None:
+        return {"y": None, "positive": None}
     y = as_array(y)
     if y.shape not in {(num_nodes,), (num_nodes, 1)}:
         raise UsageError(f"y must hold one class for each of {num_nodes} nodes, not {y.shape}.")
-    y = _whole_numbers(y, "y").flatten()
+    y = whole_numbers(y, "y").astype(np.int64).ravel()
     if y.min() < UNKNOWN or y.max() == UNKNOWN:
         raise UsageError("y must hold classes from 0 up, with -1 for unknown.")
-    return y
+    return {"y": y, "positive": _positive_classes(y, positive)}
 
 
-def _whole_numbers(values: np.ndarray, name: str) -> np.ndarray:
-    if values.dtype.kind not in "biu" and (values.dtype.kind != "f" or (values % 1 != 0).any()):
-        raise UsageError(f"{name} must hold whole numbers.")
-    return values.astype(np.int64, copy=False)
-
-
-def _positive_class(y: np.ndarray, chosen: int | None) -> int:
+def _positive_classes(y: np.ndarray, chosen: int | Sequence[int] | None) -> int | tuple[int, ...]:
     classes, counts = np.unique(y[y != UNKNOWN], return_counts=True)
     if chosen is None:
         return 1 if classes[-1] == 1 else int(classes[counts.argmax()])
-    if chosen not in classes:
+    merged = np.unique(np.asarray(chosen))
+    absent = [label for label in merged if label not in classes]
+    if absent or not merged.size:
         raise UsageError(
-            f"No node has class {chosen}. Choose from: {', '.join(map(str, classes))}."
+            f"No node has class {absent[0] if absent else chosen}. "
+            f"Choose from: {', '.join(map(str, classes))}."
         )
-    return int(chosen)
+    return int(merged[0]) if len(merged) == 1 else tuple(map(int, merged))
+
+
+def _columns(columns: Iterable[Column], num_features: int) -> tuple[Column, ...]:
+    checked = tuple(Column(c.name, c.kind, int(c.start), tuple(c.levels)) for c in columns)
+    for column in checked:
+        if column.start < 0 or column.indices.stop > num_features:
+            raise UsageError(f"The column {column.name} lies outside the {num_features} features.")
+    return checked
+
+
+def _split(masks: Sequence[Any], num_nodes: int) -> Split:
+    parts = [np.array(as_array(mask), bool) for mask in masks]
+    if [part.shape for part in parts] != [(num_nodes,)] * len(Split._fields):
+        raise UsageError(f"A split is three masks of {num_nodes} nodes: train, validation, test.")
+    return Split(*parts)
