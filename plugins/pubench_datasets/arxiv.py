@@ -18,7 +18,8 @@ from pubench import Dataset, Graph
 
 FOLDER = "ogbn_arxiv/raw"
 URL = "http://snap.stanford.edu/ogb/data/nodeproppred/arxiv.zip"
-PARTS = ("edge", "node-feat", "node-label", "num-edge-list", "num-node-list")
+PARTS = ("edge", "node-feat", "node-label", "num-edge-list", "num-node-list", "node_year")
+VALIDATION_YEAR = 2018  # OGB trains on the years before it, and tests on those after
 
 
 class Arxiv(Dataset):
@@ -32,7 +33,12 @@ class Arxiv(Dataset):
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):  # ogb is talkative
             (graph,) = _ogb_readers().read_csv_graph_raw(str(root / FOLDER))
         y = np.loadtxt(root / FOLDER / "node-label.csv.gz", int)
-        return Graph(graph["node_feat"], graph["edge_index"], y)
+        return Graph(graph["node_feat"], graph["edge_index"], y, splits=[split_by_year(root)])
+
+
+def split_by_year(root: Path) -> list[np.ndarray]:
+    year = np.loadtxt(root / FOLDER / "node_year.csv.gz", int)
+    return [year < VALIDATION_YEAR, year == VALIDATION_YEAR, year > VALIDATION_YEAR]
 
 
 def _ogb_readers() -> ModuleType:

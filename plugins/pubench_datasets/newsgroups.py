@@ -17,7 +17,8 @@ class Newsgroups(Dataset):
 
     title: ClassVar = "20news3"
     files: ClassVar = {PATH: URL}
-    counts: ClassVar = {"nodes": 2756, "edges": 0, "features": 229}
+    counts: ClassVar = {"nodes": 2756, "edges": 0, "features": 229, "positives": 982}
+    content_hash: ClassVar = "a789f6af9d27f65c4850a4d75fcaa4de"
 
     def load(self, root: Path) -> Graph:
         from sklearn.feature_extraction.text import TfidfVectorizer

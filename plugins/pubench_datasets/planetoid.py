@@ -3,10 +3,15 @@
 from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
+from scipy import sparse
+
 from pubench import Dataset, Graph
+from pubench_datasets.upstream import sha256_of, unpickle_arrays
 
 URL = "https://github.com/kimiyoung/planetoid/raw/master/data"
 PARTS = ("x", "tx", "allx", "y", "ty", "ally", "graph", "test.index")
+VALIDATION_NODES = 500
 
 
 def _files(title: str) -> dict[str, str]:
@@ -15,10 +20,21 @@ def _files(title: str) -> dict[str, str]:
 
 
 class Planetoid(Dataset):
-    def load(self, root: Path) -> Graph:
-        from torch_geometric.io import read_planetoid_data
+    """PyG's reader is not used, because it would run whatever the pickles ask for."""
 
-        return Graph.from_pyg(read_planetoid_data(str(root / self.title / "raw"), self.title))
+    def load(self, root: Path) -> Graph:
+        *pickles, index = (root / path for path in self.files)
+        _, tx, allx, y, ty, ally, links = (unpickle_arrays(path.read_bytes()) for path in pickles)
+        test = np.loadtxt(index, int)
+        # CiteSeer's test nodes leave gaps. As in PyG, those have no features and are of class 0.
+        nodes, listed = np.arange(test.max() + 1), np.r_[: len(ally), test]
+        shape = (len(nodes), len(listed))
+        place = sparse.csr_array((np.ones(len(listed)), (listed, range(len(listed)))), shape=shape)
+        x, classes = place @ sparse.vstack([allx, tx]), place @ np.vstack([ally, ty])
+        edges = [(paper, cited) for paper in links for cited in links[paper]]
+        train = nodes < len(y)
+        split = (train, ~train & (nodes < len(y) + VALIDATION_NODES), np.isin(nodes, test))
+        return Graph(x, np.transpose(edges), classes.argmax(axis=1), splits=[split])
 
 
 class Cora(Planetoid):
@@ -26,7 +42,9 @@ class Cora(Planetoid):
 
     title: ClassVar = "Cora"
     files: ClassVar = _files(title)
+    sha256: ClassVar = sha256_of(files)
     counts: ClassVar = {"nodes": 2708, "edges": 5278, "features": 1433, "positives": 818}
+    content_hash: ClassVar = "37b6f4ef1199c350c1b6284b91316c71"
 
 
 class CiteSeer(Planetoid):
@@ -34,7 +52,9 @@ class CiteSeer(Planetoid):
 
     title: ClassVar = "CiteSeer"
     files: ClassVar = _files(title)
+    sha256: ClassVar = sha256_of(files)
     counts: ClassVar = {"nodes": 3327, "edges": 4552, "features": 3703, "positives": 701}
+    content_hash: ClassVar = "70c602672dbea67c23d7b9422687f9c3"
 
 
 class PubMed(Planetoid):
@@ -42,4 +62,6 @@ class PubMed(Planetoid):
 
     title: ClassVar = "PubMed"
     files: ClassVar = _files(title)
-    counts: ClassVar = {"nodes": 19717, "edges": 44324, "features": 500}
+    sha256: ClassVar = sha256_of(files)
+    counts: ClassVar = {"nodes": 19717, "edges": 44324, "features": 500, "positives": 7875}
+    content_hash: ClassVar = "eb7186c0a77afe59e49eec1486bba630"

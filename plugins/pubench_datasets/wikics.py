@@ -22,4 +22,6 @@ class WikiCS(Dataset):
     def load(self, root: Path) -> Graph:
         data = json.loads((root / PATH).read_bytes())
         edges = [(page, linked) for page, links in enumerate(data["links"]) for linked in links]
-        return Graph(data["features"], np.transpose(edges), data["labels"])
+        pairs = zip(data["train_masks"], data["val_masks"], strict=True)
+        splits = [(train, validation, data["test_mask"]) for train, validation in pairs]
+        return Graph(data["features"], np.transpose(edges), data["labels"], splits=splits)

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pytest
 
-from pubench import Dataset, Graph, MissingData, UsageError
+from pubench import Dataset, Edges, Graph, MissingData, UsageError
 from pubench.data.folders import cache_folder, data_folder
 from pubench.data.loading import load_graph
 from pubench_datasets.bundled import Wine
@@ -42,6 +42,37 @@ def test_the_second_load_gives_the_same_graph_from_the_cache(toy, labels):
     assert first.digest == second.digest
     assert second.positive == (2 if toy.positive is None else 0)
     assert list(data_folder().iterdir()) == [labels]
+
+
+def test_the_cache_keeps_edge_attributes_and_splits():
+    class Rich(Toy):
+        def load(self, root):
+            edges = Edges([[0, 2], [1, 1]], directed=True, weight=[2, -1], type=["pays", "rates"])
+            graph = super().load(root)
+            return Graph(graph.x, edges, graph.y, splits=[np.eye(3, 6)])
+
+    first, second = (load_graph("toy", Rich(), "v1") for _ in range(2))
+    assert len(loads) == 1 and second.digest == first.digest
+    assert second.edges.weight.tolist() == [2, -1]
+    assert np.array_equal(second.splits, [np.eye(3, 6)])
+
+
+@pytest.mark.parametrize(("given", "spelled"), [("1+0", "0+1"), ("0 + 1+1", "0+1"), ("1+1", 1)])
+def test_classes_merge_under_one_spelling(given, spelled):
+    toy = Toy.configure("toy", {"positive": given})
+    assert toy.changed_params == {"positive": spelled}
+    for _ in range(2):
+        positives = np.flatnonzero(load_graph("toy", toy, "v1").positive_mask())
+        assert positives.tolist() == ([4] if spelled == 1 else [3, 4])
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"),
+    [("0+", "as in 0[+]1"), ("x", "as in 0[+]1"), ("0+7", "No node has class 7")],
+)
+def test_classes_that_cannot_merge_are_refused(given, reason):
+    with pytest.raises(UsageError, match=reason):
+        load_graph("toy", Toy.configure("toy", {"positive": given}), "v1")
 
 
 def test_new_code_options_or_files_miss_the_cache(labels):
