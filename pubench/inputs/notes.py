@@ -13,6 +13,8 @@ class Notes:
     """What may be a fault in the input."""
     counts: dict[str, int] = field(default_factory=dict)
     """How many rows of each kind were left out."""
+    node_columns: dict[str, str] = field(default_factory=dict)
+    edge_columns: dict[str, str] = field(default_factory=dict)
     skipped_columns: dict[str, str] = field(default_factory=dict)
     """Node columns that are not features, each with the reason."""
     unused_edge_columns: list[str] = field(default_factory=list)

@@ -34,6 +34,11 @@ class ReadOptions(Configurable):
 
     source_column: Column | None = None
     target_column: Column | None = None
+    weight_column: Column | None = None
+    time_column: Column | None = None
+    type_column: Column | None = None
+    undirected: bool | None = None
+    bipartite: bool | None = None
     id_column: Column | None = None
     positives_column: Column | None = None
     features: Columns = ()
