@@ -5,7 +5,6 @@ import torch
 from torch import Tensor
 
 from pubench import Graph, Scaling, nn
-from pubench_pu.pair_products import pair_products
 from pubench_pu.perceptron import Perceptron
 
 ENCODER_WIDTH = 32
@@ -56,7 +55,7 @@ class Autoencoder(nn.Ensemble):
         (from_prior,) = self.randn(nodes, hidden)
         random_pairs = torch.randint_like(self.links, nodes, generator=self.generators[0])
         divergence = (mean.square() + deviation.square() - 1) / 2 - log_deviation
-        linked, random = pair_products(z, self.links), pair_products(z, random_pairs)
+        linked, random = (nn.pair_products(z[None], ends)[0] for ends in (self.links, random_pairs))
         return {
             "reconstruction": _cross_entropy(linked, positive=self.link_weights)
             + _cross_entropy(random, negative=1 / len(random)),

@@ -14,13 +14,23 @@ class Ensemble(torch.nn.Module):
 
     Every parameter, buffer and output has the seeds as its first axis. Keep what the seeds share,
     such as the graph, in plain attributes. Each seed draws from a generator of its own, so that it
-    trains the same whichever seeds are beside it.
+    trains the same whichever seeds are beside it. Until training starts they draw on the CPU, so
+    that a seed has the same initial weights on every device.
     """
+
+    epoch: Tensor
+    """Under `fit`, the number of the current epoch, from 1, on the device."""
 
     def __init__(self, seeds: Sequence[int], device: str = "cpu") -> None:
         super().__init__()
         self.device = device
-        self.generators = [torch.Generator(device).manual_seed(int(seed)) for seed in seeds]
+        self.generators = [torch.Generator().manual_seed(int(seed)) for seed in seeds]
+
+    def move_generators(self) -> None:
+        """Draw on the model's device from now on, as `fit` does."""
+        if self.generators[0].device.type != torch.device(self.device).type:
+            seeds = [generator.initial_seed() for generator in self.generators]
+            self.generators = [torch.Generator(self.device).manual_seed(seed) for seed in seeds]
 
     def zeros(self, *shape: int) -> Parameter:
         return Parameter(torch.zeros(len(self.generators), *shape, device=self.device))
@@ -46,7 +56,8 @@ class Ensemble(torch.nn.Module):
         return x * self.rand(*x.shape[1:]).ge_(rate).div_(1 - rate)
 
     def _noise(self, draw: Callable[..., Tensor], shape: tuple[int, ...]) -> Tensor:
-        return torch.stack([draw(shape, generator=g, device=self.device) for g in self.generators])
+        noise = torch.stack([draw(shape, generator=g, device=g.device) for g in self.generators])
+        return noise.to(self.device)
 
 
 class Single(Ensemble):

@@ -3,24 +3,41 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Collection, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pubench import nn
 from pubench.core.errors import UsageError
 from pubench.core.features import Scaling
 from pubench.core.graph import Graph
-from pubench.core.method import Method, Prediction, Round
+from pubench.core.method import Cost, Method, Prediction, Round
 from pubench.tasks.pu import PUProblem
 
 if TYPE_CHECKING:
+    from scipy import sparse
     from torch import Tensor
 
-Rounds = Generator[np.ndarray, Round, Prediction]
+Select = Literal["loss", "validation"]
+PRODUCTS_PER_SECOND = 1e10  # multiply-adds on one core, with all that goes with them
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What `rounds` asks for, where node labels alone do not say it."""
+
+    targets: np.ndarray
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Added to `batch.arrays` for this round."""
+    edges: sparse.csr_array | None = None
+    """Symmetric weights to train on, in place of the graph's own."""
+
+
+Rounds = Generator[np.ndarray | Training, Round, Prediction]
 
 
 class GCNMethod(Method):
@@ -30,6 +47,10 @@ class GCNMethod(Method):
     quick: ClassVar = {"epochs": 30, "lr": 0.02}
     keep_last: ClassVar[bool] = False
     """Run every epoch and keep the last, for a loss whose values cannot be compared."""
+    uses_embeddings: ClassVar[bool] = False
+    """Whether the loss reads the backbone's last layer, as `batch.outputs["embeddings"]`."""
+    capturable: ClassVar[bool] = False
+    """Whether the loss may be replayed as a CUDA graph (see `fit`). It is not inherited."""
 
     hidden: PositiveInt = 16
     layers: PositiveInt = 2
@@ -39,20 +60,42 @@ class GCNMethod(Method):
     """Epochs without a lower training loss before a seed stops; 0 never stops early."""
     weight_decay: NonNegativeFloat = 0.0
     scaling: Scaling = "auto"
+    backbone: str = "gcn"
+    """The network: `gcn`, `sage`, `gat`, `mlp`, or one from a plugin."""
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """The share of each layer's outputs that training sets to zero."""
+    weighted: bool = True
+    """Whether the network uses the weights of the edges, where the graph has them."""
+    select: Select = "loss"
+    """The epoch to keep: by the training loss, or by F1 on the validation nodes."""
 
     def loss(self, logits: Tensor, batch: nn.Batch) -> Tensor:
         """One value a seed, from `[seeds, nodes]` logits."""
         raise NotImplementedError(f"{type(self).__name__} must define loss")
 
+    def prepare(self, problem: PUProblem) -> Mapping[str, np.ndarray]:
+        """Arrays to compute once for a problem, which the loss sees stacked as `batch.arrays`."""
+        return {}
+
     def model(self, inputs: nn.GraphInputs, seeds: Sequence[int]) -> nn.Ensemble:
-        """A freshly initialised network for each seed, giving `[seeds, nodes]` logits."""
-        return nn.GCN(inputs, seeds, self.hidden, self.layers)
+        """A freshly initialised network for each seed.
+
+        It gives `[seeds, nodes]` logits, or a dict of `logits` and other tensors.
+        """
+        from pubench.nn.backbones import PyGBackbone, is_ensemble
+
+        backbone = self._backbone()
+        build = backbone if is_ensemble(backbone) else partial(PyGBackbone, backbone)
+        model = build(inputs, seeds, self.hidden, self.layers, self.dropout)
+        model.gives_embeddings = self.uses_embeddings
+        return model
 
     def rounds(self, problem: PUProblem) -> Rounds:
         """The algorithm for one problem.
 
-        Each `yield` of node labels, which the loss sees as `batch.targets`, trains a fresh network
-        and answers with its probabilities and loss. The problems of a batch advance together.
+        Each `yield` of node labels, which the loss sees as `batch.targets`, or of a `Training`,
+        trains a fresh network and answers with its probabilities and loss. The problems of a batch
+        advance together.
         """
         trained = yield problem.labeled_mask
         return Prediction(trained.probabilities)
@@ -61,41 +104,102 @@ class GCNMethod(Method):
         if graph.num_edges == 0:
             raise UsageError("it needs a graph, and this dataset has no edges.")
 
+    def graph_attributes(self) -> Collection[str]:
+        if self.weighted and self.backbone != "gcn":  # the default is known without loading torch
+            from pubench.nn.backbones import uses_weights
+
+            return ("weights",) if uses_weights(self._backbone()) else ()
+        return ("weights",) if self.weighted else ()
+
+    def cost(self, graph: Graph) -> Cost:
+        x, nodes = graph.features, graph.num_nodes
+        a_layer = 2 * (2 * graph.num_edges + nodes) + 3 * nodes * self.hidden
+        products = self.hidden * (2 * x.size + self.layers * a_layer)
+        memory = 4 * (3 * x.size + self._step_floats(graph)) + 100 * graph.num_edges
+        return Cost(self.epochs * products / PRODUCTS_PER_SECOND, memory)
+
     def warm_up(self) -> None:
         _load_kernels()
 
     def fit_many(self, problems: Sequence[PUProblem]) -> list[Prediction]:
         graph, device = problems[0].graph, problems[0].device
-        inputs = nn.GraphInputs(graph, self.scaling, device)
-        step_floats = self.hidden * (graph.num_nodes * (self.layers + 3) + 5 * graph.num_features)
-        limit = nn.seeds_at_once(step_floats, device)
+        weighted = self.weighted and "weights" in graph.attributes
+        edges = graph.adjacency(weighted=True) if weighted else None
+        shared = nn.GraphInputs(graph, self.scaling, device, edges)
+        prepared = [self.prepare(problem) for problem in problems]
         algorithms = [self.rounds(problem) for problem in problems]
         answers: dict[int, Any] = dict.fromkeys(range(len(problems)))
         predictions: dict[int, Prediction] = {}
         number = 0
-        while targets := _advance(algorithms, answers, predictions):
+        while asked := _advance(algorithms, answers, predictions):
             answers = {}
-            for group in np.array_split(list(targets), math.ceil(len(targets) / limit)):
-                batch = nn.Batch([problems[i] for i in group], [targets[i] for i in group])
+            for group in _groups(asked, self._seeds_at_once(graph, device)):
+                batch = nn.Batch(
+                    [problems[i] for i in group],
+                    [asked[i].targets for i in group],
+                    [{**prepared[i], **asked[i].arrays} for i in group],
+                )
+                own = asked[group[0]].edges
+                inputs = shared if own is None else nn.GraphInputs(graph, self.scaling, device, own)
                 answers.update(zip(group, self._train(inputs, batch, number), strict=True))
             number += 1
         return [predictions[i] for i in range(len(problems))]
 
+    def _backbone(self) -> Any:
+        return getattr(nn, self.backbone.upper())
+
+    def _step_floats(self, graph: Graph) -> int:
+        """About how many float32 values one seed's step holds."""
+        copies = 1 if self.backbone == "gcn" and not self.dropout else 4
+        return self.hidden * (graph.num_nodes * (copies * self.layers + 3) + 5 * graph.num_features)
+
+    def _seeds_at_once(self, graph: Graph, device: str) -> int:
+        from pubench.nn.backbones import is_ensemble
+
+        many = is_ensemble(self._backbone())
+        return nn.seeds_at_once(self._step_floats(graph), device) if many else 1
+
     def _train(self, inputs: nn.GraphInputs, batch: nn.Batch, number: int) -> list[Round]:
+        seeds = [_round_seed(problem.seed, number) for problem in batch.problems]
+        batch.model = model = self.model(inputs, seeds)
+
+        def loss(output: Any) -> Tensor:
+            batch.outputs = output if isinstance(output, Mapping) else {"logits": output}
+            value = self.loss(_logits(output), batch)
+            batch.outputs = {}  # so that the next epoch can reuse their memory
+            return value
+
+        def validation_error(output: Any) -> Tensor:
+            return nn.validation_error(_logits(output), batch)
+
+        validates = self.select == "validation"
         fit = nn.fit(
-            self.model(inputs, [_round_seed(problem.seed, number) for problem in batch.problems]),
-            lambda logits: self.loss(logits, batch),
+            model,
+            loss,
             epochs=self.epochs,
             lr=self.lr,
-            patience=self.patience,
+            patience=0 if validates else self.patience,  # F1 can stay at 0 for hundreds of epochs
             weight_decay=self.weight_decay,
-            keep_last=self.keep_last,
+            monitor=validation_error if validates else None,
+            keep_last=self.keep_last and not validates,
+            capture=all(vars(type(part)).get("capturable") for part in (self, model)),
         )
         # Float64, so that confident nodes keep their order instead of all rounding to 1.
         return [
-            Round(logits.double().sigmoid().numpy(force=True), float(loss))
-            for logits, loss in zip(fit.output, fit.loss, strict=True)
+            Round(logits.double().sigmoid().numpy(), float(loss))
+            for logits, loss in zip(_logits(fit.output).cpu(), fit.loss, strict=True)
         ]
+
+
+def _logits(output: Any) -> Any:
+    return output["logits"] if isinstance(output, Mapping) else output
+
+
+def _groups(asked: Mapping[int, Training], limit: int) -> list[list[int]]:
+    """Which problems train side by side. One with edges of its own trains alone."""
+    together = [index for index, training in asked.items() if training.edges is None]
+    groups = np.array_split(together, math.ceil(len(together) / limit)) if together else []
+    return [group.tolist() for group in groups] + [[i] for i in asked if i not in together]
 
 
 @cache
@@ -112,12 +216,13 @@ def _round_seed(seed: int, number: int) -> int:
 
 def _advance(
     algorithms: Sequence[Rounds], answers: dict[int, Any], predictions: dict[int, Prediction]
-) -> dict[int, np.ndarray]:
-    """Send each algorithm its answer. Collect the next targets, or its prediction if it ends."""
-    targets = {}
+) -> dict[int, Training]:
+    """Send each algorithm its answer. Collect its next training, or its prediction if it ends."""
+    asked = {}
     for index, answer in answers.items():
         try:
-            targets[index] = algorithms[index].send(answer)
+            wanted = algorithms[index].send(answer)
+            asked[index] = wanted if isinstance(wanted, Training) else Training(wanted)
         except StopIteration as end:
             predictions[index] = end.value
-    return targets
+    return asked

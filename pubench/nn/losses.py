@@ -13,6 +13,7 @@ from pubench.nn.operators import has_kernels
 
 Surrogate = Literal["sigmoid", "logistic"]
 LOGIT_LIMIT = 80  # exp overflows float32 a little above this
+TIE_BREAK = 1e-3
 
 
 def risk(
@@ -56,6 +57,18 @@ def nonnegative_risk(
         return on_positives + on_negatives.clamp(min=0)
     against = on_positives.detach() - (on_negatives - on_negatives.detach())
     return torch.where(on_negatives < 0, against, on_positives + on_negatives)
+
+
+def validation_error(logits: Tensor, batch: Batch) -> Tensor:
+    """1 − F1 on the validation nodes for each seed, as a `monitor` for `fit`.
+
+    A trace of the sigmoid loss breaks ties, which are common among so few nodes.
+    """
+    positive, negative = batch.validation
+    called = logits > 0
+    found, false_alarms = (called * positive).sum(1), (called * negative).sum(1)
+    f1 = 2 * found / (found + false_alarms + positive.sum(1))
+    return 1 - f1 + TIE_BREAK * risk(logits, positive, negative) / (positive + negative).sum(1)
 
 
 class _Risk(torch.autograd.Function):

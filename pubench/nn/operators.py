@@ -98,11 +98,11 @@ def linear(
         out = out if bias is None else out + bias[:, None]
         return out.relu() if relu else out
     if width % LANES:
-        bias = None if bias is None else _padded(bias)
-        return linear(x, _padded(weight), bias, relu, adjacency)[..., :width]
+        bias = None if bias is None else in_lanes(bias)
+        return linear(x, in_lanes(weight), bias, relu, adjacency)[..., :width]
     if isinstance(x, Tensor) and x.requires_grad:
         if x.shape[-1] % LANES:  # the gradient of x is a product of that width
-            x, weight = _padded(x), _padded(weight.mT).mT
+            x, weight = in_lanes(x), in_lanes(weight.mT).mT
         if x.ndim == 2:
             x = x.expand(seeds, -1, -1)
     return autograd.Chain.apply(x, [(relu, adjacency)], weight, bias)
@@ -124,7 +124,7 @@ def readout(x: Any, weight: Tensor, bias: Tensor, layers: Sequence[Layer] = ()) 
     if not has_kernels(weight):
         return (x * weight[:, None]).sum(-1) + bias[:, None]
     if shape[2] % LANES:
-        x, weight = _padded(x), _padded(weight)
+        x, weight = in_lanes(x), in_lanes(weight)
     parameters = [tensor for layer in layers for tensor in layer[:2]]
     return autograd.Chain.apply(x, [layer[2:] for layer in layers], *parameters, weight, bias)
 
@@ -133,5 +133,7 @@ def has_kernels(tensor: Tensor) -> bool:
     return tensor.is_cpu and tensor.dtype == torch.float32
 
 
-def _padded(tensor: Tensor) -> Tensor:
-    return pad(tensor, (0, -tensor.shape[-1] % LANES))
+def in_lanes(tensor: Tensor) -> Tensor:
+    """The tensor, with zeros that make its rows whole vectors."""
+    missing = -tensor.shape[-1] % LANES
+    return pad(tensor, (0, missing)) if missing else tensor

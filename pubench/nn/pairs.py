@@ -12,8 +12,7 @@ from torch.autograd import Function
 
 from pubench.nn import pair_kernels
 from pubench.nn.autograd import first_order
-from pubench.nn.operators import _padded, has_kernels
-from pubench.nn.simd import LANES
+from pubench.nn.operators import has_kernels, in_lanes
 from pubench.nn.threads import over_rows
 
 
@@ -42,7 +41,7 @@ class Pairs:
         if count != self.count or x.shape[:-1] not in fitting:
             raise ValueError(f"cannot convolve {tuple(x.shape)} with {tuple(weights.shape)}")
         if has_kernels(x):
-            out = _Convolve.apply(self, weights.flatten(0, 1), _in_lanes(x).flatten(0, 1))
+            out = _Convolve.apply(self, weights.flatten(0, 1), in_lanes(x).flatten(0, 1))
             return out.unflatten(0, (seeds, graphs))[..., : x.shape[-1]]
         (i, j), w = self.ends, weights[..., None]
         scale = (1 + self._collect(w, w)).rsqrt()
@@ -56,7 +55,7 @@ class Pairs:
         """
         self._check(a, b)
         if has_kernels(a):
-            return _Messages.apply(self, _in_lanes(a), _in_lanes(b))[..., : a.shape[-1]]
+            return _Messages.apply(self, in_lanes(a), in_lanes(b))[..., : a.shape[-1]]
         return self._collect(*self._both_ways(a, b))
 
     def scores(self, a: Tensor, b: Tensor, weight: Tensor) -> Tensor:
@@ -65,7 +64,7 @@ class Pairs:
         if weight.shape != a.shape[::2]:
             raise ValueError(f"the weight has shape {tuple(weight.shape)}, not {a.shape[::2]}")
         if has_kernels(a):
-            return _Scores.apply(self, _in_lanes(a), _in_lanes(b), _in_lanes(weight))
+            return _Scores.apply(self, in_lanes(a), in_lanes(b), in_lanes(weight))
         return (torch.add(*self._both_ways(a, b)) * weight[:, None]).sum(-1)
 
     def _check(self, a: Tensor, b: Tensor) -> None:
@@ -158,7 +157,3 @@ def _over_graphs(kernel: Any, pairs: Pairs, *tensors: Tensor) -> None:
 
 def _arrays(*tensors: Tensor) -> list[np.ndarray]:
     return [np.ascontiguousarray(tensor.numpy(), np.float32) for tensor in tensors]
-
-
-def _in_lanes(tensor: Tensor) -> Tensor:
-    return _padded(tensor) if tensor.shape[-1] % LANES else tensor

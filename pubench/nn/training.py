@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""Training with early stopping: one loop that suits a CPU, and one that suits a GPU."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -8,10 +8,14 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.utils.deterministic
 from torch import Tensor
 
-from pubench.nn.adam import Adam
+from pubench.nn import cuda_graph
 from pubench.nn.ensemble import Ensemble
+from pubench.nn.trainer import Loss, Trainer
+
+EPOCHS_BETWEEN_WAITS = 50
 
 
 @dataclass(frozen=True)
@@ -19,131 +23,126 @@ class Fit:
     """The best epoch of each seed."""
 
     output: Any
-    """What the model returns there in evaluation mode: a tensor or a tuple of them."""
+    """What the model returns there in evaluation mode: a tensor, or a tuple or dict of them."""
     loss: np.ndarray
-    """The lowest loss, or the lowest value of `monitor`."""
+    """The lowest loss or value of `monitor`. For a noisy loss, its mean over the last epochs."""
     epochs: np.ndarray
     """How many epochs each seed ran before it stopped."""
 
 
 def fit(
     model: Ensemble,
-    loss: Callable[[Any], Tensor],
+    loss: Loss,
     *,
     epochs: int = 1000,
     lr: float = 1e-3,
     patience: int | None = 5,
     weight_decay: float = 0.0,
-    monitor: Callable[[Any], Tensor] | None = None,
+    monitor: Loss | None = None,
     keep_last: bool = False,
+    capture: bool = False,
 ) -> Fit:
     """Train every seed of `model` with Adam, and leave it at each seed's best epoch.
 
     `loss` maps `model()` to one value a seed. The best epoch has the lowest loss or, if `monitor`
     is given, its lowest value on the output in evaluation mode. A seed stops after `patience`
-    epochs without a new best, and costs nothing from then on. `keep_last` runs all the epochs and
-    keeps the last, for losses too noisy to choose by.
+    epochs without a new best. `keep_last` runs all the epochs and keeps the last. So does a
+    training that draws random numbers, as dropout does, and has no `monitor`.
+
+    `capture` lets a GPU replay one epoch's operators without running Python. It is a promise that
+    every epoch runs the same ones, and changes only the model's parameters and buffers.
     """
-    seeds = _Seeds(model, lr, weight_decay)
-    best, best_epoch, ran = [math.inf] * seeds.count, [0] * seeds.count, [0] * seeds.count
-    with _without_denormals(), torch.enable_grad():
+    trainer = Trainer(model, loss, monitor, lr, weight_decay)
+    with _without_denormals(), _deterministic(trainer.device), torch.enable_grad():
         model.train()
-        for epoch in range(1, epochs + 1):
-            losses = _one_a_seed(loss(seeds.output()), seeds.count)
-            values = (losses if monitor is None else seeds.evaluate(monitor)).tolist()
-            improved, going = [], []
-            for row, seed in enumerate(seeds.live):
-                if not math.isfinite(values[seed]):
-                    raise FloatingPointError(f"the loss is NaN or infinite in epoch {epoch}")
-                if values[seed] < best[seed] or keep_last:
-                    best[seed], best_epoch[seed] = values[seed], epoch
-                    improved.append(row)
-                if epoch - best_epoch[seed] < (patience or epochs):
-                    going.append(row)
-                ran[seed] = epoch
-            seeds.remember(improved)
-            if epoch == epochs or not going:
-                break
-            seeds.step(losses)
-            del losses  # so that the next epoch reuses this one's memory, which is in the cache
-            if len(going) < len(seeds.live):
-                seeds.keep(going)
-        seeds.restore_best()
+        if trainer.device.type == "cpu":
+            best, ran = _shrinking_loop(trainer, epochs, patience or epochs, keep_last)
+        else:
+            best, ran = _fixed_loop(trainer, epochs, patience or epochs, keep_last, capture)
+        trainer.restore_best()
         with torch.no_grad():
             return Fit(model.eval()(), np.array(best), np.array(ran))
 
 
-class _Seeds:
-    """A model's state while it trains. Seeds that stop leave it, and return at the end."""
+def _shrinking_loop(
+    trainer: Trainer, epochs: int, patience: int, keep_last: bool
+) -> tuple[list[float], list[int]]:
+    """A seed that stops leaves the model, and costs nothing from then on."""
+    best, best_epoch, ran = [math.inf] * trainer.count, [0] * trainer.count, [0] * trainer.count
+    for epoch in range(1, epochs + 1):
+        losses, judged = trainer.forward()
+        values, improved, going = judged.tolist(), [], []
+        for row, seed in enumerate(trainer.live):
+            if not math.isfinite(values[seed]):
+                raise FloatingPointError(f"the loss is NaN or infinite in epoch {epoch}")
+            if values[seed] < best[seed] or keep_last or not trainer.can_compare_epochs:
+                best[seed], best_epoch[seed] = values[seed], epoch
+                improved.append(row)
+            if epoch - best_epoch[seed] < patience:
+                going.append(row)
+            ran[seed] = epoch
+        _remember(trainer, improved)
+        if epoch == epochs or not going:
+            break
+        trainer.step(losses)
+        del losses  # so that the next epoch reuses this one's memory, which is in the cache
+        if len(going) < len(trainer.live):
+            trainer.keep(going)
+    return best, ran
 
-    def __init__(self, model: Ensemble, lr: float, weight_decay: float) -> None:
-        self.model, self.generators = model, model.generators
-        self.count = len(model.generators)
-        self.live = list(range(self.count))
-        self.weights = [weight for weight in model.parameters() if weight.requires_grad]
-        self.optimizer = Adam(self.weights, lr, weight_decay)
-        self.state = [*model.parameters(), *model.buffers()]
-        if self.count > 1 and any(tensor.shape[:1] != (self.count,) for tensor in self.state):
-            raise ValueError("every parameter and buffer needs the seeds as its first axis")
-        self.best = [tensor.detach().clone() for tensor in self.state]
 
-    def output(self) -> Any:
-        """The model's output for all seeds, so that a loss need not know which have stopped."""
-        output = self.model()
-        if len(self.live) == self.count:
-            return output
-        # A stopped seed borrows a live one's output, with no way back for gradients.
-        return self._fill(output) if isinstance(output, Tensor) else tuple(map(self._fill, output))
+@torch.no_grad()
+def _remember(trainer: Trainer, rows: list[int]) -> None:
+    for best, tensor in zip(trainer.best, trainer.state, strict=True):
+        if len(rows) == trainer.count:
+            best.copy_(tensor)
+        else:
+            for row in rows:
+                best[trainer.live[row]] = tensor[row]
 
-    def evaluate(self, monitor: Callable[[Any], Tensor]) -> Tensor:
-        self.model.eval()
+
+def _fixed_loop(
+    trainer: Trainer, epochs: int, patience: int, keep_last: bool, capture: bool
+) -> tuple[list[float], list[int]]:
+    """Every epoch runs the same operators, and seldom waits. A stopped seed trains on, unheeded."""
+    best = torch.full((trainer.count,), math.inf, dtype=torch.float64, device=trainer.device)
+    best_epoch = torch.zeros_like(best, dtype=torch.int64)
+
+    def run_epoch() -> None:
+        losses, values = trainer.forward()
         with torch.no_grad():
-            values = _one_a_seed(monitor(self.output()), self.count)
-        self.model.train()
-        return values
+            improved = trainer.epoch - best_epoch <= patience
+            if trainer.can_compare_epochs and not keep_last:
+                improved &= (values < best) | ~values.isfinite()
+            improved &= best.isfinite() | (best_epoch == 0)  # a failure stays, with its epoch
+            torch.where(improved, values, best, out=best)
+            torch.where(improved, trainer.epoch, best_epoch, out=best_epoch)
+            for kept, tensor in zip(trainer.best, trainer.state, strict=True):
+                torch.where(_along_seeds(improved, tensor), tensor, kept, out=kept)
+        trainer.step(losses)
 
-    def step(self, losses: Tensor) -> None:
-        self.optimizer.step(torch.autograd.grad(losses.sum(), self.weights, allow_unused=True))
-
-    @torch.no_grad()
-    def remember(self, rows: list[int]) -> None:
-        if len(rows) == self.count:
-            torch._foreach_copy_(self.best, self.state)
-        elif rows:
-            source, target = torch.tensor(rows), torch.tensor([self.live[row] for row in rows])
-            for best, tensor in zip(self.best, self.state, strict=True):
-                best[target] = tensor[source]
-
-    def keep(self, going: list[int]) -> None:
-        self.live = [self.live[row] for row in going]
-        self.model.generators = [self.generators[seed] for seed in self.live]
-        rows = torch.tensor(going)
-        for tensor in self.state:
-            _resize(tensor, tensor.detach()[rows])
-        self.optimizer.keep(rows)
-
-    def restore_best(self) -> None:
-        self.model.generators = self.generators
-        for best, tensor in zip(self.best, self.state, strict=True):
-            _resize(tensor, best)
-
-    def _fill(self, output: Tensor) -> Tensor:
-        filler = output[:1].detach().expand(self.count, *output.shape[1:])
-        return filler.index_copy(0, torch.tensor(self.live, device=output.device), output)
+    epoch = 0
+    advance: Callable[[], None] = run_epoch
+    if capture and epochs >= EPOCHS_BETWEEN_WAITS and trainer.device.type == "cuda":
+        state = [*trainer.state, *trainer.best, *trainer.optimizer.state]
+        state += [trainer.epoch, trainer.recent_loss, best, best_epoch]
+        advance = cuda_graph.run_and_capture(run_epoch, state, trainer.generators)
+        epoch = cuda_graph.CHECKED_STEPS
+    while True:
+        count = min(EPOCHS_BETWEEN_WAITS, epochs - epoch)
+        for _ in range(count):
+            advance()
+        epoch += count
+        values, at = torch.stack([best, best_epoch]).numpy(force=True)
+        if len(failed := at[~np.isfinite(values)]):
+            raise FloatingPointError(f"the loss is NaN or infinite in epoch {failed.min():.0f}")
+        if epoch == epochs or (epoch - at >= patience).all():
+            return values.tolist(), np.minimum(at + patience, epochs).astype(int).tolist()
 
 
-def _resize(tensor: Tensor, values: Tensor) -> None:
-    """Give a tensor new contents of another shape, in a way that autograd notices."""
-    with torch.no_grad():
-        tensor.set_(values)  # type: ignore[call-overload]
-
-
-def _one_a_seed(losses: Tensor, seeds: int) -> Tensor:
-    if losses.numel() != seeds:
-        raise ValueError(
-            f"a loss must give one value a seed, ({seeds},), not {tuple(losses.shape)}"
-        )
-    return losses if losses.ndim == 1 else losses.reshape(seeds)
+def _along_seeds(mask: Tensor, tensor: Tensor) -> Tensor:
+    """The mask, shaped to pick whole seeds. A model of one seed may have no axis for it."""
+    return mask.view([] if len(mask) == 1 else [-1] + [1] * (tensor.ndim - 1))
 
 
 @contextmanager
@@ -154,3 +153,18 @@ def _without_denormals() -> Iterator[None]:
         yield
     finally:
         torch.set_flush_denormal(False)
+
+
+@contextmanager
+def _deterministic(device: torch.device) -> Iterator[None]:
+    """On a GPU, ask for sums in a fixed order. Torch warns of an operator that has none."""
+    settings: Any = torch.utils.deterministic
+    mode, fills = torch.get_deterministic_debug_mode(), settings.fill_uninitialized_memory
+    if device.type != "cpu" and not mode:
+        torch.set_deterministic_debug_mode("warn")
+        settings.fill_uninitialized_memory = False  # an extra launch for every new tensor
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(mode)
+        settings.fill_uninitialized_memory = fills

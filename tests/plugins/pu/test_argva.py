@@ -6,7 +6,6 @@ from torch.distributions import Normal, kl_divergence
 
 from pubench import Graph, nn
 from pubench_pu.autoencoder import Autoencoder, embed_graph
-from pubench_pu.pair_products import pair_products
 
 rng, GROUP = np.random.default_rng(0), np.arange(150) % 3
 SAME = GROUP[:, None] == GROUP
@@ -58,7 +57,7 @@ def test_pair_products_are_entries_of_the_gram_matrix(dtype, width):
     rng = np.random.default_rng(0)
     z = torch.tensor(rng.normal(size=(6, width)), dtype=dtype, requires_grad=True)
     pairs = torch.tensor(rng.integers(6, size=(2, 30)))  # with repeats and loops
-    both = pair_products(z, pairs), (z @ z.T)[pairs[0], pairs[1]]
+    both = nn.pair_products(z[None], pairs)[0], (z @ z.T)[pairs[0], pairs[1]]
     results = [(out, *torch.autograd.grad(out, z, torch.linspace(-1, 1, 30))) for out in both]
     torch.testing.assert_close(*results)
 

@@ -7,25 +7,36 @@ import torch
 from numpy import ndarray as Array
 from torch import Tensor
 
+from pubench.nn.autograd import first_order
+from pubench.nn.operators import has_kernels, in_lanes
 from pubench.nn.simd import LANES, fma, kernel, load, splat, store, total
 
 
 def pair_products(z: Tensor, pairs: Tensor) -> Tensor:
-    """`[nodes, width]`, `[2, pairs]` → `[pairs]`."""
-    if z.is_cpu and z.dtype == torch.float32:
-        return _Fused.apply(torch.nn.functional.pad(z, (0, -z.shape[1] % LANES)), pairs)
-    return (z[pairs[0]] * z[pairs[1]]).sum(1)
+    """zᵢ · zⱼ: `[seeds, nodes, width]`, `[2, pairs]` or `[seeds, 2, pairs]` → `[seeds, pairs]`."""
+    if z.ndim != 3 or pairs.shape[:-1] not in ((2,), (len(z), 2)):
+        raise ValueError(f"cannot pair the rows of {tuple(z.shape)} by {tuple(pairs.shape)}")
+    pairs = pairs.long().expand(len(z), -1, -1)
+    if not has_kernels(z):
+        seeds = torch.arange(len(z), device=z.device)[:, None]
+        return (z[seeds, pairs[:, 0]] * z[seeds, pairs[:, 1]]).sum(-1)
+    ends = pairs.contiguous().numpy()
+    if ends.min(initial=0) < 0 or ends.max(initial=0) >= z.shape[1]:
+        raise IndexError(f"the ends of the pairs must be from 0 to {z.shape[1] - 1}")
+    return _Fused.apply(in_lanes(z), ends)
 
 
 class _Fused(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, z: Tensor, pairs: Tensor) -> Tensor:
-        ctx.arrays = z.contiguous().numpy(), pairs.contiguous().numpy()
-        return torch.from_numpy(_products(*ctx.arrays))
+    def forward(ctx: Any, z: Tensor, ends: Array) -> Tensor:
+        ctx.arrays = z.contiguous().numpy(), ends
+        return torch.from_numpy(np.stack(list(map(_products, *ctx.arrays))))
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, grad: Tensor) -> Any:
-        return torch.from_numpy(_gradient(*ctx.arrays, grad.contiguous().numpy())), None
+        grads = map(_gradient, *ctx.arrays, grad.contiguous().numpy())
+        return torch.from_numpy(np.stack(list(grads))), None
 
 
 @kernel

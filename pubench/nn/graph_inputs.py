@@ -1,18 +1,15 @@
-"""The graph convolutional network (Kipf and Welling, ICLR 2017), for many seeds at once."""
+"""A graph's features and adjacency, in the forms that the operators take."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
-from torch.nn import ParameterList
 
 from pubench.core.features import Scaling, scale_features
-from pubench.core.graph import Graph
-from pubench.nn.ensemble import Ensemble
-from pubench.nn.operators import Layer, SparseMatrix, linear, readout
+from pubench.core.graph import Graph, dense
+from pubench.nn.operators import SparseMatrix, linear
 
 SPARSE_SHARE = 1 / 3  # an entry of a sparse product costs about three of a dense one
 SAMPLE_ROWS = 1000
@@ -28,19 +25,43 @@ def normalized_adjacency(adjacency: sparse.csr_array) -> sparse.csr_array:
 
 
 class GraphInputs:
-    """A graph's constant operators on a device, built once for all seeds and rounds."""
+    """A graph's constant operators on a device, built once for all seeds and rounds.
 
-    def __init__(self, graph: Graph, scaling: Scaling = "auto", device: str = "cpu") -> None:
+    `edges` is a symmetric matrix of non-negative weights, with an empty diagonal, to use in place
+    of `graph.adjacency()`.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        scaling: Scaling = "auto",
+        device: str = "cpu",
+        edges: sparse.csr_array | None = None,
+    ) -> None:
         self.graph, self.device = graph, device
-        self.adjacency = SparseMatrix(normalized_adjacency(graph.adjacency()), symmetric=True)
+        self.edges = graph.adjacency() if edges is None else _checked(edges, graph.num_nodes)
         self._scaled = scale_features(graph.features, scaling)
+
+    @cached_property
+    def adjacency(self) -> SparseMatrix:
+        """Â, as in a graph convolution."""
+        return SparseMatrix(normalized_adjacency(self.edges), symmetric=True)
+
+    @cached_property
+    def neighbor_mean(self) -> SparseMatrix:
+        """D⁻¹A: the mean over a node's neighbours, which is zero if it has none."""
+        degrees = self.edges.sum(axis=1)
+        return SparseMatrix(sparse.diags_array(1 / np.where(degrees, degrees, 1)) @ self.edges)
+
+    @cached_property
+    def dense_x(self) -> Tensor:
+        """The scaled features, as other libraries take them."""
+        return torch.tensor(dense(self._scaled), device=self.device)
 
     @cached_property
     def x(self) -> Tensor | SparseMatrix:
         """The scaled features, as `linear` takes them."""
-        if isinstance(self._scaled, np.ndarray):
-            return torch.tensor(self._scaled, device=self.device)
-        return SparseMatrix(self._scaled)
+        return self.dense_x if isinstance(self._scaled, np.ndarray) else SparseMatrix(self._scaled)
 
     def convolve(self, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
         """A first layer, `Â X weight + bias`, in the cheaper order."""
@@ -55,6 +76,17 @@ class GraphInputs:
         if self.device == "cpu" and (pair := _sparse_factors(self.adjacency.matrix, self._scaled)):
             return pair
         return torch.tensor(self.adjacency.matrix @ self._scaled, device=self.device), None
+
+
+def _checked(edges: sparse.csr_array, nodes: int) -> sparse.csr_array:
+    edges = sparse.csr_array(edges, dtype=np.float32)
+    if edges.shape != (nodes, nodes):
+        raise ValueError(f"the edges must have shape {(nodes, nodes)}, not {edges.shape}")
+    if not (np.isfinite(edges.data) & (edges.data >= 0)).all():
+        raise ValueError("the weights of the edges must be finite and not negative")
+    if (abs(edges - edges.T) > 1e-4 * edges).nnz:
+        raise ValueError("the edges must be symmetric: the same weight in both directions")
+    return edges
 
 
 def _sparse_factors(
@@ -73,25 +105,3 @@ def _sparse_factors(
         return None
     right = sparse.vstack([sparse.eye_array(len(usual), dtype=x.dtype), usual[None]])
     return SparseMatrix(right), SparseMatrix(left.sorted_indices())
-
-
-class GCN(Ensemble):
-    """Graph convolutions with bias and ReLU, then a linear layer to one logit a node."""
-
-    def __init__(
-        self, inputs: GraphInputs, seeds: Sequence[int], hidden: int = 16, layers: int = 2
-    ) -> None:
-        super().__init__(seeds, inputs.device)
-        self.inputs = inputs
-        widths = [inputs.graph.num_features] + [hidden] * (layers - 1)
-        self.weights = ParameterList(self.glorot(width, hidden) for width in widths)
-        self.biases = ParameterList(self.zeros(hidden) for _ in widths)
-        self.out_weight = self.uniform(hidden**-0.5, hidden)  # as torch.nn.Linear draws them
-        self.out_bias = self.uniform(hidden**-0.5)
-
-    def forward(self) -> Tensor:
-        (x, adjacency), layers = self.inputs.factors, []
-        for weight, bias in zip(self.weights, self.biases, strict=True):
-            layers.append(Layer(weight, bias, True, adjacency))
-            adjacency = self.inputs.adjacency
-        return readout(x, self.out_weight, self.out_bias, layers)
