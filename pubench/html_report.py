@@ -7,7 +7,7 @@ from pubench.core.errors import UsageError
 from pubench.core.files import write_text
 from pubench.core.registry import Registry
 from pubench.experiments.matching import reproductions
-from pubench.reporting.html.page import render_report
+from pubench.reporting.report import render_report
 from pubench.results.loading import load_cells
 from pubench.results.store import Store
 

@@ -1,29 +1,34 @@
-"""Line charts from rows of data: datasets across, panels down, and a line for each method."""
-
-from __future__ import annotations
+"""Figures as Vega-Lite specifications: the style that all share, and the papers' line charts."""
 
 import textwrap
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
+from pubench.core.files import atomic_write, write_text
+from pubench.core.registry import Registry
+from pubench.reporting.table import Table, heading, one_line, to_csv
 
-from pubench.reporting.figures import method_style, save_figure, styled_figure
-from pubench.reporting.layout import heading
-from pubench.reporting.table import Entry, Table
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-Point = Mapping[str, Any]
-PANEL_WIDTH, PANEL_HEIGHT, MIN_WIDTH, MARGIN = 2.7, 2.1, 5.4, 0.9  # inches
-CHARACTERS_AN_INCH, LEGEND_CHARACTERS_AN_INCH = 14, 11
-DASHES = ("-", "--", "-.", ":")  # for rows of one method, which share its colour
-MAX_TICKS = 6
+Spec = dict[str, Any]
+THEME = {
+    "font": "Liberation Sans, Helvetica, Arial, sans-serif",
+    "view": {"stroke": None},
+    "title": {"fontSize": 13, "offset": 10},
+    "axis": {"gridColor": "#e9edf1", "labelFontSize": 11, "titleFontWeight": "normal"},
+    "legend": {"orient": "bottom", "title": None, "labelLimit": 0, "symbolOpacity": 1},
+    "mark": {"color": "#1f77b4"},
+}
+COLOURS = (
+    *("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#7f7f7f"),
+    *("#bcbd22", "#17becf", "#000000", "#393b79", "#e7ba52", "#637939", "#ce6dbd", "#6baed6"),
+    *("#e6550d", "#00a087", "#843c39"),
+)
+SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-right")
+DASHES = ([1, 0], [6, 3], [2, 2], [8, 3, 2, 3])
+PANEL_WIDTH, PANEL_HEIGHT, CHARACTERS_A_PANEL, MAX_TICKS = 220, 150, 44, 6
 
 
 @dataclass(frozen=True)
@@ -48,109 +53,130 @@ class Panel:
 
 @dataclass(frozen=True)
 class Chart:
+    """Lines from rows of data: datasets across, panels down, and a line for each method."""
+
     caption: str
-    points: Sequence[Point]
+    points: Sequence[Mapping[str, Any]]
     """Each has `dataset`, `method` and `label`. Points with a `seed` get a line for each seed."""
     panels: Sequence[Panel]
 
     def save(self, stem: Path) -> list[Path]:
         """Write the PNG, the PDF and the CSV."""
-        datasets = list(dict.fromkeys(point["dataset"] for point in self.points))
-        width = max(MIN_WIDTH, PANEL_WIDTH * len(datasets))
-        with styled_figure(width, PANEL_HEIGHT * len(self.panels) + MARGIN) as figure:
-            self._draw(figure, datasets)
-            return save_figure(figure, self.points, stem)
+        import vl_convert
+
+        svg = vl_convert.vegalite_to_svg(self.spec())
+        png, pdf, csv = (Path(f"{stem}.{kind}") for kind in ("png", "pdf", "csv"))
+        with atomic_write(png) as file:
+            file.write(vl_convert.svg_to_png(svg, scale=2))
+        with atomic_write(pdf) as file:
+            file.write(vl_convert.svg_to_pdf(svg))
+        write_text(csv, to_csv(self.points) + "\n")
+        return [png, pdf, csv]
 
     def table(self) -> Table:
         """The points, for reading."""
         names = [name for name in self.points[0] if name != "method"]
-        rows = [[Entry(_text(point[name])) for name in names] for point in self.points]
-        return Table(self.caption, [("", heading(name)) for name in names], rows)
+        values = ([point[name] for name in names] for point in self.points)
+        rows = [[f"{v:.3f}" if isinstance(v, float) else str(v) for v in row] for row in values]
+        return Table.of(self.caption, list(map(heading, names)), rows)
 
-    def _draw(self, figure: Figure, datasets: list[str]) -> None:
+    def spec(self) -> Spec:
+        """The chart in Vega-Lite."""
+        datasets = dict.fromkeys(point["dataset"] for point in self.points)
+        room = CHARACTERS_A_PANEL * max(2, len(datasets))
+        styles = row_styles((one_line(p["label"]), p["method"]) for p in self.points)
+        styles["color"]["legend"] = {"columns": max(1, room // (8 + max(map(len, _rows(styles)))))}
+        keys = {f"Dashed: {p.reference}.": None for p in self.panels if p.reference}
+        keys |= {f"Circled: {p.ring}.": None for p in self.panels if p.ring}
+        caption = one_line(" ".join([self.caption, *(key.replace("_", " ") for key in keys)]))
         one_measure = len({panel.y for panel in self.panels}) == 1
-        shape = len(self.panels), len(datasets)
-        grid = figure.subplots(*shape, squeeze=False, sharey="col" if one_measure else False)
-        styles = _line_styles(self.points)
-        legend: dict[str, Any] = {}
-        for panel, row in zip(self.panels, grid, strict=True):
-            row[0].set_ylabel(panel.y_label)
-            for dataset, axes in zip(datasets, row, strict=True):
-                wanted = {"dataset": dataset, **panel.where}.items()
-                shown = [p for p in self.points if all(p.get(k) == v for k, v in wanted)]
-                shown = [point for point in shown if point.get(panel.y) is not None]
-                legend |= _draw_panel(axes, panel, shown, styles)
-        for dataset, axes in zip(datasets, grid[0], strict=True):
-            axes.set_title(dataset)
-        width = figure.get_figwidth()
-        figure.suptitle(textwrap.fill(self.caption, int(CHARACTERS_AN_INCH * width)), size="medium")
-        _draw_legend(figure, legend)
+        columns = [
+            {
+                "title": {
+                    "text": one_line(dataset),
+                    "anchor": "middle",
+                    "frame": "group",
+                    "limit": PANEL_WIDTH,
+                },
+                "vconcat": [self._panel(panel, dataset, styles) for panel in self.panels],
+                "resolve": {"scale": {"y": "shared" if one_measure else "independent"}},
+            }
+            for dataset in datasets
+        ]
+        title = {"text": textwrap.wrap(caption, room), "fontSize": 12, "fontWeight": "normal"}
+        shared = {"scale": dict.fromkeys(styles, "shared")}
+        return {"title": title, "hconcat": columns, "resolve": shared, "config": THEME}
+
+    def _panel(self, panel: Panel, dataset: str, styles: Spec) -> Spec:
+        wanted = {"dataset": dataset, **panel.where}.items()
+        shown = [p for p in self.points if all(p.get(name) == value for name, value in wanted)]
+        values = [
+            {"label": one_line(p["label"]), "seed": p.get("seed"), "ring": bool(p.get(panel.ring))}
+            | {"x": float(p[panel.x]), "y": y, "low": y - spread, "high": y + spread}
+            | ({"level": panel.scale * float(p[panel.reference])} if panel.reference else {})
+            for p in shown
+            if p.get(panel.y) is not None
+            for y, spread in [
+                [panel.scale * float(p.get(n) or 0) for n in (panel.y, f"{panel.y}_std")]
+            ]
+        ]
+        xs = sorted({value["x"] for value in values})
+        ticks = {"values": xs, "format": ",~r"} if len(xs) <= MAX_TICKS else {"tickCount": 4}
+        x_scale = {"type": "log" if panel.log_x else "linear", "zero": False, "nice": False}
+        x = _number("x", panel.x_label, x_scale | {"padding": 8}) | {"axis": ticks}
+        y = _number("y", panel.y_label, {"zero": panel.from_zero})
+        line = {"x": x, "y": y, "color": styles["color"], "detail": {"field": "seed"}}
+        band = line | {"y": y | {"field": "low"}, "y2": {"field": "high"}}
+        ring = {"type": "point", "size": 160, "color": "black", "strokeWidth": 1}
+        layers = [
+            _layer({"type": "area", "opacity": 0.13}, band),
+            _layer(
+                {"type": "line", "strokeWidth": 1.5}, line | {"strokeDash": styles["strokeDash"]}
+            ),
+            _layer(
+                {"type": "point", "filled": True, "opacity": 1}, line | {"shape": styles["shape"]}
+            ),
+            _layer(ring, {"x": x, "y": y}) | {"transform": [{"filter": "datum.ring"}]},
+        ]
+        if panel.reference:
+            level = {"type": "rule", "color": "black", "strokeDash": [4, 4]}
+            layers.append(_layer(level, {"y": y | {"field": "level"}}))
+        size = {"width": PANEL_WIDTH, "height": PANEL_HEIGHT}
+        return {"data": {"values": values}, "layer": layers, **size}
 
 
-def _draw_legend(figure: Figure, entries: dict[str, Any]) -> None:
-    """Under the panels, in as many columns as fit. The figure grows by its height."""
-    width, height = figure.get_size_inches()
-    labels = [textwrap.fill(label, int(LEGEND_CHARACTERS_AN_INCH * width)) for label in entries]
-    for columns in range(max(1, len(labels)), 0, -1):
-        legend = figure.legend(entries.values(), labels, loc="outside lower center", ncols=columns)
-        box = legend.get_window_extent()
-        if box.width <= width * figure.dpi or columns == 1:
-            break
-        legend.remove()
-    figure.set_figheight(height + box.height / figure.dpi)
+def row_styles(rows: Iterable[tuple[str, str]]) -> Spec:
+    """The encodings of the field `label`, from each row's label and method.
 
-
-def _text(value: Any) -> str:
-    return f"{value:.3f}" if isinstance(value, float) else str(value)
-
-
-def _line_styles(points: Sequence[Point]) -> dict[str, dict[str, Any]]:
-    labels: dict[str, dict[str, None]] = defaultdict(dict)
-    for point in points:
-        labels[point["method"]][point["label"]] = None
-    return {
-        label: {**method_style(method), "linestyle": DASHES[number % len(DASHES)]}
-        for method, rows in labels.items()
-        for number, label in enumerate(rows)
-    }
-
-
-def _draw_panel(
-    axes: Axes, panel: Panel, points: list[Point], styles: Mapping[str, dict[str, Any]]
-) -> dict[str, Any]:
-    """Draw one dataset's points. Returns what the legend should show, by name."""
-    lines = defaultdict(list)
-    legend: dict[str, Any] = {}
-    for point in points:
-        lines[point["label"], point.get("seed")].append(point)
-    for (label, seed), line in lines.items():
-        line.sort(key=lambda point: point[panel.x])
-        x = [point[panel.x] for point in line]
-        y, spread = (
-            panel.scale * np.array([point.get(name, 0) for point in line])
-            for name in (panel.y, f"{panel.y}_std")
+    A method has the same colour and shape in every figure. Its variants share the colour only.
+    """
+    methods, installed = dict(rows), _installed_methods()
+    looks = []
+    for at, method in enumerate(methods.values()):
+        number = installed.index(method) if method in installed else zlib.crc32(method.encode())
+        variant = list(methods.values())[:at].count(method)
+        dash = DASHES[variant % len(DASHES)]
+        looks.append(
+            (COLOURS[number % len(COLOURS)], SHAPES[(number + variant) % len(SHAPES)], dash)
         )
-        (legend[label],) = axes.plot(x, y, alpha=1 if seed is None else 0.6, **styles[label])
-        axes.fill_between(x, y - spread, y + spread, color=styles[label]["color"], alpha=0.13, lw=0)
-    for level in {point[panel.reference] for point in points if panel.reference}:
-        line_of_level = axes.axhline(panel.scale * level, color="black", linestyle="--", lw=1)
-        legend[panel.reference.replace("_", " ")] = line_of_level
-    if ringed := [(p[panel.x], panel.scale * p[panel.y]) for p in points if p.get(panel.ring)]:
-        across, up = np.transpose(ringed)
-        rings = axes.scatter(across, up, s=80, fc="none", ec="black", zorder=3)
-        legend[panel.ring.replace("_", " ")] = rings
-    _label_axes(axes, panel, sorted({point[panel.x] for point in points}))
-    return legend
+    scales = ({"domain": list(methods), "range": list(each)} for each in zip(*looks, strict=True))
+    color, shape, dash = ({"field": "label", "type": "nominal", "scale": s} for s in scales)
+    return {"color": color, "shape": shape, "strokeDash": dash}
 
 
-def _label_axes(axes: Axes, panel: Panel, xs: list[float]) -> None:
-    axes.set_xlabel(panel.x_label)
-    if panel.log_x:
-        axes.set_xscale("log")
-        axes.minorticks_off()
-    if len(xs) <= MAX_TICKS:
-        axes.set_xticks(xs, [f"{x:g}" for x in xs])
-    else:
-        axes.locator_params("x", nbins=MAX_TICKS - 1, integer=all(x % 1 == 0 for x in xs))
-    if panel.from_zero:
-        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
+@cache
+def _installed_methods() -> list[str]:
+    """In the order of their registration, which puts the built-in ones first."""
+    return list({entry.name: None for catalog in Registry().methods.values() for entry in catalog})
+
+
+def _rows(styles: Spec) -> list[str]:
+    return styles["color"]["scale"]["domain"]
+
+
+def _number(name: str, title: str, scale: Spec) -> Spec:
+    return {"field": name, "type": "quantitative", "title": title, "scale": scale}
+
+
+def _layer(mark: Spec, encoding: Spec) -> Spec:
+    return {"mark": mark | {"aria": False}, "encoding": encoding}

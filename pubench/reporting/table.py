@@ -1,15 +1,42 @@
-"""A table of text, and its rendering. Whatever an entry holds stays text in every format."""
+"""A table of text, and how it is written. Whatever an entry holds stays text in every format."""
 
+import csv
+import json
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, groupby
+from types import SimpleNamespace
+from typing import Any, Literal
 
+from pydantic import field_validator
 from tabulate import tabulate
 
-Mark = Literal["", "best", "tied"]
+from pubench.core.errors import unknown
+from pubench.core.files import FORMULA
+from pubench.core.params import Configurable
+
+Mark = Literal["", "best", "lead", "close"]
+STATUS_TEXT = {"oom": "OOM", "failed": "failed", "no-data": "no data", "not-run": "not run"}
+MEANINGS = {
+    "best": "the best mean.",
+    "lead": "the best mean, significantly ahead of every other (paired t-tests at 5%).",
+    "close": "a close tie, within 1 point of the best and not significantly behind it.",
+}
+MARKS = {  # for each style and mark: its name in the legend, and how an entry gets it
+    "table": {"best": ("*", "{} * "), "lead": ("*†", "{} *†"), "close": ("~", "{} ~ ")},
+    "markdown": {
+        "best": ("Bold", "**{}**"),
+        "lead": ("†", "**{}** †"),
+        "close": ("Italic", "*{}*"),
+    },
+    "latex": {
+        "best": ("Bold", r"\textbf{{{}}}"),
+        "lead": ("†", r"\textbf{{{}}}$^\dagger$"),
+        "close": ("Underlined", r"\underline{{{}}}"),
+    },
+}
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -23,6 +50,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "±": r"$\pm$",
     "−": "$-$",
     "†": r"$\dagger$",
+    "×": r"$\times$",
     "`": r"\textasciigrave{}",
 }
 _GREEK = (
@@ -31,12 +59,6 @@ _GREEK = (
 )
 _LATEX |= {chr(ord("α") + at): f"$\\{name}$" for at, name in enumerate(_GREEK.split())}
 _PDFLATEX_LETTER = re.compile("[ -~ßæÆøØœŒłŁ]|[A-Za-z][\u0300-\u0303\u0308\u030a\u030c\u0327]")
-_MARKS = {
-    "table": {"": "{}  ", "best": "{} *", "tied": "{} ~"},
-    "markdown": {"": "{}", "best": "**{}**", "tied": "*{}*"},
-    "latex": {"": "{}", "best": r"\textbf{{{}}}", "tied": r"\underline{{{}}}"},
-}
-_LEGEND = {"table": ("*", "~"), "markdown": ("Bold", "Italic"), "latex": ("Bold", "Underlined")}
 
 
 @dataclass(frozen=True)
@@ -48,32 +70,170 @@ class Entry:
 @dataclass(frozen=True)
 class Table:
     caption: str
-    columns: list[tuple[str, str]]
-    """Each column's group, such as a dataset, and its own heading. The first names the rows."""
+    columns: Sequence[tuple[str, ...]]
+    """Each column's headings from the top, such as a dataset and a metric. The first names rows."""
     rows: list[list[Entry]]
-    notes: list[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
 
-    def render(self, style: str) -> str:
-        """The table in the style `table`, `markdown` or `latex`."""
-        return {"table": _plain, "markdown": _markdown, "latex": _latex}[style](self)
+    @classmethod
+    def of(
+        cls,
+        caption: str,
+        headings: Sequence[str],
+        rows: Iterable[Iterable[Entry | str]],
+        *notes: str,
+    ) -> "Table":
+        entries = [[Entry(e) if isinstance(e, str) else e for e in row] for row in rows]
+        return cls(caption, [(text,) for text in headings], entries, notes)
 
-    def legend(self, best: str, tied: str) -> list[str]:
-        """What the marks that occur in the table mean, given what they look like."""
-        marks = {entry.mark for row in self.rows for entry in row}
-        meanings = {
-            "best": f"{best}: the best mean.",
-            "tied": f"{tied}: not significantly worse (paired t-test, Holm-corrected, at 5%).",
-        }
-        return [meaning for mark, meaning in meanings.items() if mark in marks]
+    @property
+    def headings(self) -> list[tuple[str, ...]]:
+        """The lines of the head, from the top."""
+        return [line for line in zip(*self.columns, strict=True) if any(line)]
+
+    def footnotes(self, style: str) -> list[str]:
+        """What the marks that occur mean, and then the notes."""
+        used = {entry.mark for row in self.rows for entry in row}
+        marks = [(name, mark) for mark, (name, _) in MARKS[style].items() if mark in used]
+        return [*(f"{name}: {MEANINGS[mark]}" for name, mark in marks), *self.notes]
+
+    def plain(self) -> str:
+        heads = [
+            "\n".join(f"{one_line(h)}   " for h in c) for c in zip(*self.headings, strict=True)
+        ]
+        grid = self._grid(self._texts("table", one_line, "{}   "), heads, "simple")
+        return "\n".join(
+            [one_line(self.caption), "", grid, *map(one_line, self.footnotes("table"))]
+        )
+
+    def markdown(self) -> str:
+        heads = [escape_markdown(" ".join(filter(None, column))) for column in self.columns]
+        grid = self._grid(self._texts("markdown", escape_markdown), heads, "pipe")
+        notes = escape_markdown(" ".join(self.footnotes("markdown")))
+        return "\n\n".join(filter(None, [escape_markdown(self.caption), grid, notes]))
+
+    def latex_parts(
+        self, label: str = "", tabular: bool = False, names: Mapping[str, str] = {}
+    ) -> tuple[list[str], list[str], list[str]]:
+        """A booktabs fragment's lines before the rows, of the rows, and after them."""
+        caption = escape_latex(" ".join([self.caption, *self.footnotes("latex")]))
+        before = [rf"\begin{{tabular}}{{l{'r' * (len(self.columns) - 1)}}}", r"\toprule"]
+        *groups, headings = self.headings
+        for depth in range(1, len(groups) + 1):
+            before += _latex_spans(list(zip(*groups[:depth], strict=True)))
+        before += [_latex_row(map(escape_latex, headings)), r"\midrule"]
+        texts = zip(self.rows, self._texts("latex", escape_latex), strict=True)
+        rows = [_latex_row([names.get(row[0].text, name), *rest]) for row, (name, *rest) in texts]
+        after = [r"\bottomrule", r"\end{tabular}"]
+        if tabular:
+            return [f"% {caption}", *before], rows, after
+        opening = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
+        opening += [rf"\label{{{label}}}"] if label else []
+        return opening + before, rows, [*after, r"\end{table}"]
+
+    def _texts(
+        self, style: str, escape: Callable[[str], str], unmarked: str = "{}"
+    ) -> list[list[str]]:
+        forms = {"": unmarked} | {mark: form for mark, (_, form) in MARKS[style].items()}
+        return [
+            [forms[entry.mark].format(escape(entry.text)) for entry in row] for row in self.rows
+        ]
+
+    def _grid(self, rows: list[list[str]], heads: list[str], form: str) -> str:
+        align = ["left"] + ["right"] * (len(heads) - 1)
+        return tabulate(
+            rows, heads, form, colalign=align, disable_numparse=True, preserve_whitespace=True
+        )
+
+    def render(self, style: str) -> str:  # TEMPORARY
+        return Format(format=style).render([self])  # type: ignore[arg-type]
+
+
+class Format(Configurable):
+    """The options that say how results are shown."""
+
+    format: Literal["table", "markdown", "latex", "csv", "json"] = "table"
+    metrics: list[str] | None = None
+    baseline: str | None = None
+    side_by_side: bool = False
+    """One table for all the settings of a task."""
+    tabular: bool = False
+    """LaTeX with no float around it."""
+    latex_label: str = ""
+    latex_names: Mapping[str, str] = {}
+    """LaTeX to print for a row's name. Nothing else reaches LaTeX unescaped."""
+
+    @field_validator("latex_label")
+    @classmethod
+    def _plain_label(cls, label: str) -> str:
+        if re.search(r"[^\w:./-]", label):
+            raise ValueError("it should hold only letters, digits and the signs : . / - _")
+        return label
+
+    @field_validator("latex_names", mode="before")
+    @classmethod
+    def _pairs(cls, names: Any) -> Any:
+        """Also takes texts `ROW=LATEX`, where a row's name may have `=` inside brackets."""
+        if isinstance(names, Mapping):
+            return names
+        texts = [names] if isinstance(names, str) else names or ()
+        pairs = [re.fullmatch(r"((?:\[[^\[\]]*\]|[^=\[])+)=(.+)", str(text)) for text in texts]
+        if not all(pairs):
+            raise ValueError("each should read ROW=LATEX")
+        return {pair[1]: pair[2] for pair in pairs if pair}
+
+    def render(self, tables: Sequence[Table]) -> str:
+        """Tables for reading. The second one's label ends in `-2`, and so on."""
+        if self.format != "latex":
+            return "\n\n".join(
+                map(Table.plain if self.format == "table" else Table.markdown, tables)
+            )
+        rows = {row[0].text for table in tables for row in table.rows} - {""}
+        for name in self.latex_names.keys() - rows:
+            raise unknown("row", name, rows)
+        texts = []
+        for number, table in enumerate(tables, 1):
+            label = (
+                self.latex_label
+                if number == 1
+                else self.latex_label and f"{self.latex_label}-{number}"
+            )
+            texts.append(
+                "\n".join(chain(*table.latex_parts(label, self.tabular, self.latex_names)))
+            )
+        return "\n\n".join(texts)
+
+
+def heading(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def to_csv(rows: Iterable[Mapping[str, Any]]) -> str:
+    return "".join(csv_lines(rows)).removesuffix("\n")
+
+
+def csv_lines(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    """A header and the rows, safe to open in a spreadsheet. Lists and mappings become JSON."""
+    rows, lines = list(rows), list[str]()
+    names = {name: None for row in rows for name in row}
+    writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\n")
+    writer.writerows(map(_csv_value, row) for row in [names, *(map(r.get, names) for r in rows)])
+    return lines
+
+
+def _csv_value(value: Any) -> Any:
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value)
+    return f"'{value}" if isinstance(value, str) and re.match(FORMULA, value) else value
 
 
 def escape_markdown(text: str) -> str:
-    text = re.sub(r"([\\`*_|~$\[\]])", r"\\\1", _one_line(text))
+    text = re.sub(r"([\\`*_|~$\[\]])", r"\\\1", one_line(text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def escape_latex(text: str) -> str:
-    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text))))
+    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", one_line(text))))
     return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would become a dash
 
 
@@ -85,66 +245,21 @@ def _latex_character(char: str) -> str:
     return rf"\ifdefined\Umathcode {char}\else (U+{ord(char):04X})\fi{{}}"
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
 
 
-def _grid(
-    table: Table, style: str, escape: Callable[[str], str], headers: Sequence[str], form: str
-) -> str:
-    rows = [
-        [_MARKS[style][entry.mark].format(escape(entry.text)) for entry in row]
-        for row in table.rows
-    ]
-    align = ["left"] + ["right"] * (len(table.columns) - 1)
-    return tabulate(
-        rows, headers, form, colalign=align, disable_numparse=True, preserve_whitespace=True
-    )
+def _latex_row(texts: Iterable[str]) -> str:
+    return " & ".join(texts) + r" \\"
 
 
-def _footnotes(table: Table, style: str) -> list[str]:
-    return [*table.legend(*_LEGEND[style]), *table.notes]
-
-
-def _plain(table: Table) -> str:
-    grouped = any(group for group, _ in table.columns)
-    headers = [
-        "\n".join(f"{_one_line(part)}  " for part in column[not grouped :])
-        for column in table.columns
-    ]
-    grid = _grid(table, "table", _one_line, headers, "simple")
-    return "\n".join(
-        [_one_line(table.caption), "", grid, *map(_one_line, _footnotes(table, "table"))]
-    )
-
-
-def _markdown(table: Table) -> str:
-    headers = [escape_markdown(" ".join(column).strip()) for column in table.columns]
-    grid = _grid(table, "markdown", escape_markdown, headers, "pipe")
-    notes = escape_markdown(" ".join(_footnotes(table, "markdown")))
-    return "\n\n".join(filter(None, [escape_markdown(table.caption), grid, notes]))
-
-
-def _latex(table: Table) -> str:
-    """A booktabs fragment, ready for \\input."""
-    headers = [escape_latex(heading) for _, heading in table.columns]
-    begin, _, header, _, *body, _, end = _grid(
-        table, "latex", escape_latex, headers, "latex_raw"
-    ).splitlines()
+def _latex_spans(groups: Sequence[tuple[str, ...]]) -> list[str]:
+    """A line of headings that each span the columns of one group, and the rules under them."""
     spans, rules, column = [], [], 1
-    for group, members in groupby(group for group, _ in table.columns):
+    for (*_, name), members in groupby(groups):
         width = len(list(members))
-        spans.append(rf"\multicolumn{{{width}}}{{c}}{{{escape_latex(group)}}}")
-        rules += [rf"\cmidrule(lr){{{column}-{column + width - 1}}}"] * bool(group)
+        spans.append(rf"\multicolumn{{{width}}}{{c}}{{{escape_latex(name)}}}")
+        if name:
+            rules.append(rf"\cmidrule(lr){{{column}-{column + width - 1}}}")
         column += width
-    groups = [" & ".join(spans) + r" \\", " ".join(rules)] if rules else []
-    caption = escape_latex(" ".join([table.caption, *_footnotes(table, "latex")]))
-    lines = [
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{caption}}}",
-        begin,
-        r"\toprule",
-        *groups,
-    ]
-    return "\n".join([*lines, header, r"\midrule", *body, r"\bottomrule", end, r"\end{table}"])
+    return [_latex_row(spans), " ".join(rules)]

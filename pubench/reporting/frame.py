@@ -1,0 +1,107 @@
+"""The long frame that every table and chart reads: one row for each cell, seed and metric."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from pubench.reporting._metric import Metric, metrics_of
+from pubench.results.cell import Cell
+
+Column = dict[str, dict[int, float]]
+"""The values of one metric on one dataset in one setting, by row and seed."""
+
+
+class Score(NamedTuple):
+    cell: Cell
+    seed: int
+    metric: str
+    value: float
+
+
+class Frame:
+    """Cells and their scores. Not a DataFrame: importing pandas would slow a cached `run`."""
+
+    def __init__(self, cells: Iterable[Cell]) -> None:
+        self.cells = list(cells)
+        self.labels = list(dict.fromkeys(cell.label for cell in self.cells))
+        self.datasets = list(dict.fromkeys(cell.dataset for cell in self.cells))
+
+    @cached_property
+    def scores(self) -> list[Score]:
+        return [
+            Score(cell, seed, metric, value)
+            for cell in self.cells
+            for metric in metrics_of(cell)
+            for seed, value in zip(cell.seeds, cell.values(metric), strict=False)
+        ]
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        return {name: metric for cell in self.cells for name, metric in metrics_of(cell).items()}
+
+    @cached_property
+    def tasks(self) -> list["Frame"]:
+        return self.split(lambda cell: cell.task)
+
+    @cached_property
+    def settings(self) -> list["Frame"]:
+        """The cells of each table. What follows here is for a frame of one setting."""
+        return self.split(lambda cell: (cell.task, shared_setting(cell)))
+
+    def split(self, key: Callable[[Cell], Any]) -> list["Frame"]:
+        groups = defaultdict(list)
+        for cell in self.cells:
+            groups[repr(key(cell))].append(cell)
+        return list(map(Frame, groups.values()))
+
+    @property
+    def title(self) -> str:
+        return f"{self.cells[0].task.upper()}: {self.cells[0].protocol.describe()}"
+
+    def on(self, dataset: str) -> dict[str, Cell]:
+        return {cell.label: cell for cell in self.cells if cell.dataset == dataset}
+
+    def column(self, dataset: str, metric: str) -> Column:
+        return self._columns.get((dataset, metric), {})
+
+    @cached_property
+    def _columns(self) -> dict[tuple[str, str], Column]:
+        columns: dict[tuple[str, str], Column] = defaultdict(dict)
+        for cell, seed, metric, value in self.scores:
+            columns[cell.dataset, metric].setdefault(cell.label, {})[seed] = value
+        return columns
+
+
+def shared_setting(cell: Cell) -> dict[str, Any]:
+    """Where the cell's table departs from the task's defaults."""
+    task = cell.protocol
+    return {k: v for k, v in task.changed_params.items() if k not in task.per_dataset}
+
+
+def setting_names(settings: Sequence[Frame]) -> list[str]:
+    """Short names: what each setting changes. The default one gives its values of all that."""
+    changes = [shared_setting(setting.cells[0]) for setting in settings]
+    defaults = {name: None for each in changes for name in each}
+    names = []
+    for setting, own in zip(settings, changes, strict=True):
+        values = own or {name: setting.cells[0].protocol.params[name] for name in defaults}
+        phrases = (f"{k.replace('_', ' ')} {v}" for k, v in values.items() if v is not None)
+        names.append(", ".join(phrases))
+    return names
+
+
+def reading_order(cell: Cell) -> tuple[Any, ...]:
+    """A sort key: the default setting first, then high values before low ones, then by name."""
+    changed = shared_setting(cell).items()
+    values = [(k, -v, "") if isinstance(v, int | float) else (k, 0, str(v)) for k, v in changed]
+    return cell.task, len(values), values, cell.dataset.casefold(), cell.label.casefold()
+
+
+def machine(cell: Cell) -> str:
+    """What `Cell.cost` counts. Two times compare only if this is the same."""
+    clocks = {
+        f"{'CPU' if r.run.device_type == 'cpu' else 'wall'} seconds on {r.provenance.hardware}"
+        for r in cell.records
+    }
+    return " and ".join(sorted(clocks))
