@@ -5,9 +5,11 @@ from typing import ClassVar
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from pubench import PUProblem, Scaling, memoize
+from pubench import Cost, Graph, PUProblem, Scaling, memoize
 from pubench_pu.embedding import EmbeddingMethod
 from pubench_pu.single import with_raw_words
+
+SECONDS_PER_FLOAT = 3e-9  # that an epoch holds
 
 
 class Argva(EmbeddingMethod):
@@ -21,6 +23,11 @@ class Argva(EmbeddingMethod):
     encoder_lr: PositiveFloat = 5e-3
     scaling: Scaling = "auto"
     """Here `auto` leaves a bag of words as it is, like the authors."""
+
+    def cost(self, graph: Graph) -> Cost:
+        floats = graph.num_nodes * (20 * self.hidden + 500) + 20 * graph.num_edges
+        floats += 3 * graph.features.size
+        return Cost(self.encoder_epochs * floats * SECONDS_PER_FLOAT, 4 * floats)
 
     def embed(self, problem: PUProblem) -> np.ndarray:
         from pubench_pu.autoencoder import embed_graph

@@ -21,7 +21,7 @@ def embed_graph(
     def loss(code: tuple[Tensor, Tensor]) -> Tensor:
         return torch.stack(list(model.losses(*code).values())).sum(0)
 
-    mean, _ = nn.fit(model, loss, epochs=epochs, lr=lr, keep_last=True).output
+    mean, _ = nn.fit(model, loss, epochs=epochs, lr=lr, keep_last=True, capture=True).output
     return mean[0].numpy(force=True)
 
 

@@ -18,6 +18,7 @@ class DistPU(nn.GCNMethod):
     """Aligns the mean prediction with the prior, and keeps predictions sharp. Without mixup."""
 
     title: ClassVar = "Dist-PU"
+    capturable: ClassVar = True
     uses_prior: ClassVar = True
 
     patience: NonNegativeInt = 0

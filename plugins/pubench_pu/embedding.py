@@ -4,16 +4,15 @@ from importlib import import_module
 from typing import ClassVar
 
 import numpy as np
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import PositiveInt
 
-from pubench import Method, Prediction, PUProblem, nn, scale_features
-from pubench_pu.single import fit_nonnegative
+from pubench import Prediction, PUProblem, nn, scale_features
+from pubench_pu.single import SingleSeedMethod
 
 
-class EmbeddingMethod(Method):
+class EmbeddingMethod(SingleSeedMethod):
     """Trains a classifier with the non-negative risk on whatever `embed` returns."""
 
-    uses_prior: ClassVar = True
     grid: ClassVar = {"hidden": (32, 128), "layers": (1, 2)}
 
     hidden: PositiveInt
@@ -22,9 +21,6 @@ class EmbeddingMethod(Method):
     """The depth of the classifier: 1 is linear."""
     width: PositiveInt = 16
     """The width of a deeper classifier's inner layers."""
-    epochs: PositiveInt = 1000
-    lr: PositiveFloat = 1e-3
-    patience: NonNegativeInt = 5
 
     def embed(self, problem: PUProblem) -> np.ndarray:
         """`[nodes, hidden]`, from the graph and the seed alone."""
@@ -41,4 +37,4 @@ class EmbeddingMethod(Method):
         x = torch.tensor(scale_features(self.embed(problem), "standard"), device=problem.device)
         widths = [self.hidden] + [self.width] * (self.layers - 1)
         model = nn.Single(Perceptron(widths, nn.Ensemble([problem.seed], problem.device)), x)
-        return fit_nonnegative(model, problem, self.epochs, self.lr, self.patience)
+        return Prediction(self.train(model, problem))

@@ -7,17 +7,20 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from pubench import Prediction, PUProblem, Round, nn
+from pubench import Cost, Graph, Prediction, PUProblem, Round, nn
 from pubench_pu.belief import propagate_beliefs
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+USUAL_ROUNDS = 6
 
 
 class Grab(nn.GCNMethod):
     """Alternates belief propagation with training a GCN on the beliefs; needs no prior."""
 
     title: ClassVar = "GRAB"
+    capturable: ClassVar = True
     quick: ClassVar = {**nn.GCNMethod.quick, "max_rounds": 2}
 
     epsilon: Annotated[float, Field(gt=0, lt=1)] = 0.9
@@ -43,6 +46,10 @@ class Grab(nn.GCNMethod):
                 break
             best, best_loss = trace[-1], trained.loss
         return Prediction(best.probabilities, prior=best.prior, trace=trace)
+
+    def cost(self, graph: Graph) -> Cost:
+        one = super().cost(graph)
+        return Cost(one.seconds * min(1 + self.max_rounds, USUAL_ROUNDS), one.memory)
 
     def loss(self, logits: Tensor, batch: nn.Batch) -> Tensor:
         believed = batch.unlabeled * batch.targets

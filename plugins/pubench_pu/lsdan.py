@@ -4,17 +4,17 @@ from dataclasses import replace
 from importlib import import_module
 from typing import ClassVar
 
+import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from pubench import Method, Prediction, PUProblem, Scaling, nn
-from pubench_pu.single import fit_nonnegative, with_raw_words
+from pubench import Prediction, PUProblem, Scaling, nn
+from pubench_pu.single import SingleSeedMethod, with_raw_words
 
 
-class Lsdan(Method):
+class Lsdan(SingleSeedMethod):
     """Attends within and across neighbourhoods of 1 to 4 hops, with the non-negative risk."""
 
     title: ClassVar = "LSDAN"
-    uses_prior: ClassVar = True
     quick: ClassVar = {"hidden": 15, "hops": 2, "epochs": 20, "lr": 0.01}
 
     hidden: PositiveInt = 64
@@ -38,8 +38,8 @@ class Lsdan(Method):
         # In this order, successive nodes have similar neighbourhoods, which stay in the cache.
         order = reverse_cuthill_mckee(problem.graph.adjacency(), symmetric_mode=True)
         graph = problem.graph.subgraph(order)
-        problem = replace(problem, graph=graph, labeled_mask=problem.labeled_mask[order])
+        labels = {k: v[order] for k, v in vars(problem).items() if isinstance(v, np.ndarray)}
+        problem = replace(problem, graph=graph, **labels)
         inputs = nn.GraphInputs(graph, with_raw_words(self.scaling, graph), problem.device)
         model = Network(inputs, problem.seed, self.hidden, self.layers, self.hops)
-        fitted = fit_nonnegative(model, problem, self.epochs, self.lr, self.patience)
-        return Prediction(fitted.probabilities[order.argsort()])
+        return Prediction(self.train(model, problem)[order.argsort()])

@@ -18,6 +18,7 @@ class Pulp(CrossEntropy):
     """Adds the nodes with the highest Katz similarity to the positives, then uses cross-entropy."""
 
     title: ClassVar = "GCN+PULP"
+    capturable: ClassVar = True
 
     alpha: PositiveFloat | None = None
     """The Katz decay. The default is 0.01, or half of the graph's limit if that is less."""

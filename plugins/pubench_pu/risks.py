@@ -14,6 +14,7 @@ class CrossEntropy(nn.GCNMethod):
     """Cross-entropy, with every unlabeled node taken as negative."""
 
     title: ClassVar = "GCN+CE"
+    capturable: ClassVar = True
 
     def loss(self, logits: Tensor, batch: nn.Batch) -> Tensor:
         return nn.risk(logits, batch.targets, 1 - batch.targets, "logistic") / logits.shape[1]
@@ -23,6 +24,7 @@ class UnbiasedRisk(nn.GCNMethod):
     """The unbiased PU risk estimator (du Plessis et al., 2015)."""
 
     title: ClassVar = "GCN+URE"
+    capturable: ClassVar = True
     uses_prior: ClassVar = True
 
     def loss(self, logits: Tensor, batch: nn.Batch) -> Tensor:
@@ -34,6 +36,7 @@ class NonNegativeRisk(nn.GCNMethod):
     """The non-negative PU risk estimator (Kiryo et al., 2017)."""
 
     title: ClassVar = "GCN+NRE"
+    capturable: ClassVar = True
     uses_prior: ClassVar = True
 
     correction: Literal["clip", "ascend"] = "clip"

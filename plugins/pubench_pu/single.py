@@ -2,18 +2,38 @@
 
 from __future__ import annotations
 
-from pubench import Graph, Prediction, PUProblem, Scaling, is_bag_of_words, nn
+from typing import ClassVar
+
+import numpy as np
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from pubench import Graph, Method, PUProblem, Scaling, is_bag_of_words, nn
 
 
-def fit_nonnegative(
-    model: nn.Ensemble, problem: PUProblem, epochs: int, lr: float, patience: int
-) -> Prediction:
-    """Train with the non-negative risk, and predict from the epoch where it was lowest."""
-    batch = nn.Batch([problem])
-    fit = nn.fit(
-        model, lambda z: nn.nonnegative_risk(z, batch), epochs=epochs, lr=lr, patience=patience
-    )
-    return Prediction(fit.output[0].double().sigmoid().numpy(force=True))
+class SingleSeedMethod(Method):
+    """Trains a network of its own with the non-negative risk."""
+
+    uses_prior: ClassVar = True
+
+    epochs: PositiveInt = 1000
+    lr: PositiveFloat = 1e-3
+    patience: NonNegativeInt = 5
+    weight_decay: NonNegativeFloat = 0.0
+    select: nn.Select = "loss"
+    """The epoch to keep: by the training loss, or by F1 on the validation nodes."""
+
+    def train(self, model: nn.Ensemble, problem: PUProblem) -> np.ndarray:
+        """Each node's probability, in the chosen epoch."""
+        batch, validates = nn.Batch([problem]), self.select == "validation"
+        fit = nn.fit(
+            model,
+            lambda logits: nn.nonnegative_risk(logits, batch),
+            **self.model_dump(include={"epochs", "lr", "weight_decay"}),
+            patience=0 if validates else self.patience,
+            monitor=(lambda logits: nn.validation_error(logits, batch)) if validates else None,
+            capture=True,
+        )
+        return fit.output[0].double().sigmoid().numpy(force=True)
 
 
 def with_raw_words(scaling: Scaling, graph: Graph) -> Scaling:

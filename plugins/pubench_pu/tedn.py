@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
@@ -21,64 +21,74 @@ class TEDn(nn.GCNMethod):
 
     title: ClassVar = "TEDn"
     keep_last: ClassVar = True  # the loss changes with the estimate, so epochs cannot be compared
+    capturable: ClassVar = True
 
     warmup: Annotated[float, Field(ge=0, le=1)] = 0.1
     """The share of the epochs in which no unlabeled node is dropped."""
     holdout: Annotated[float, Field(gt=0, lt=1)] = 0.2
     """The share of P and of U that serves to estimate the prior, and is not trained on."""
 
+    def folds(self, problem: PUProblem) -> dict[str, np.ndarray]:
+        """The indices of the nodes to train on, and of those held out."""
+        rng, folds = np.random.default_rng(problem.seed), {}
+        for name, mask in (("P", problem.labeled_mask), ("U", ~problem.labeled_mask)):
+            nodes = rng.permutation(np.flatnonzero(mask))
+            count = max(1, int(self.holdout * len(nodes)))
+            folds[f"trained {name}"] = nodes[min(count, len(nodes) - 1) :]  # a lone node does both
+            folds[f"held {name}"] = nodes[:count]
+        return folds
+
+    def prepare(self, problem: PUProblem) -> dict[str, np.ndarray]:
+        """Each fold's size, and what to add to the scores so that other nodes sort last."""
+        arrays, everyone = {}, np.arange(problem.graph.num_nodes)
+        for name, nodes in self.folds(problem).items():
+            arrays[name] = np.where(np.isin(everyone, nodes), 0, np.inf)
+            arrays[f"size of {name}"] = np.array([len(nodes)])
+        arrays["positive"] = (arrays["trained P"] == 0) * 0.5 / arrays["size of trained P"]
+        return arrays
+
     def rounds(self, problem: PUProblem) -> nn.Rounds:
-        trained = yield problem.labeled_mask
-        prior = Folds.draw(problem, self.holdout).estimate_prior(trained.probabilities)
-        return Prediction(trained.probabilities, prior=prior)
+        scores, folds = (yield problem.labeled_mask).probabilities, self.folds(problem)
+        prior = best_bin_estimate(scores[folds["held P"]], scores[folds["held U"]])
+        return Prediction(scores, prior=prior)
 
     def loss(self, logits: Tensor, batch: nn.Batch) -> Tensor:
-        state = batch.state.setdefault("tedn", {})  # apart from what a subclass keeps
-        if not state:
-            state.update(epoch=0, folds=[Folds.draw(p, self.holdout) for p in batch.problems])
-        state["epoch"] += 1
-        warm = state["epoch"] > self.warmup * self.epochs
-        positive, negative = np.zeros((2, *logits.shape), np.float32)
-        for seed, scores in enumerate(logits.numpy(force=True)):
-            folds = state["folds"][seed]
-            kept = folds.likely_negatives(scores) if warm else folds.unlabeled
-            positive[seed, folds.positives] = 0.5 / len(folds.positives)
-            negative[seed, kept] = 0.5 / len(kept)
-        return nn.risk(logits, logits.new_tensor(positive), logits.new_tensor(negative), "logistic")
-
-
-@dataclass(frozen=True)
-class Folds:
-    """The indices of the nodes to train on, and of those held out."""
-
-    positives: np.ndarray
-    held_positives: np.ndarray
-    unlabeled: np.ndarray
-    held_unlabeled: np.ndarray
-
-    @classmethod
-    def draw(cls, problem: PUProblem, share: float) -> Folds:
-        rng, parts = np.random.default_rng(problem.seed), []
-        for mask in (problem.labeled_mask, ~problem.labeled_mask):
-            nodes = rng.permutation(np.flatnonzero(mask))
-            count = max(1, int(share * len(nodes)))
-            parts += [nodes[min(count, len(nodes) - 1) :], nodes[:count]]  # a lone node does both
-        return cls(*parts)
-
-    def estimate_prior(self, scores: np.ndarray) -> float:
-        return best_bin_estimate(scores[self.held_positives], scores[self.held_unlabeled])
-
-    def likely_negatives(self, scores: np.ndarray) -> np.ndarray:
-        """The unlabeled training nodes, less the estimated share with the highest scores."""
-        last = max(0, round((1 - self.estimate_prior(scores)) * len(self.unlabeled)) - 1)
-        own = scores[self.unlabeled]
-        return self.unlabeled[own <= np.partition(own, last)[last]]
+        scores, arrays = logits.detach(), batch.arrays
+        most_known = max(np.count_nonzero(problem.labeled_mask) for problem in batch.problems)
+        cuts = _sort(scores + arrays["held P"])[:, : 1 + int(self.holdout * most_known)]
+        sizes = arrays["size of held P"].double(), arrays["size of held U"].double()
+        prior = _best_bins(cuts.contiguous(), _sort(scores + arrays["held U"]), *sizes)
+        dropped = prior * (batch.model.epoch > int(self.warmup * self.epochs))
+        last = ((1 - dropped) * arrays["size of trained U"]).round().long().clamp(min=1) - 1
+        unlabeled = scores + arrays["trained U"]
+        kept = unlabeled.le_(_sort(unlabeled.clone()).gather(1, last))
+        return nn.risk(logits, arrays["positive"], kept / (2 * kept.sum(1, True)), "logistic")
 
 
 def best_bin_estimate(positive: np.ndarray, unlabeled: np.ndarray) -> float:
     """The positive share of U, read off the top bin of scores that has the lowest upper bound."""
-    cuts = np.sort(positive)  # between two positives, a higher cut is never worse
-    q_p, q_u = (1 - np.searchsorted(s, cuts) / len(s) for s in (cuts, np.sort(unlabeled)))
-    error = sum(np.sqrt(np.log(4 / DELTA) / (2 * len(s))) for s in (positive, unlabeled))
-    best = np.argmin((q_u + (1 + GAMMA) * error) / q_p)
-    return float(q_u[best] / q_p[best])
+    import torch
+
+    p, u = (torch.tensor(np.sort(scores)).double()[None] for scores in (positive, unlabeled))
+    return float(_best_bins(p, u, p.new_tensor(len(positive)), u.new_tensor(len(unlabeled))))
+
+
+def _best_bins(cuts: Tensor, unlabeled: Tensor, n_p: Tensor, n_u: Tensor) -> Tensor:
+    """The estimate for each row of sorted scores, of which the first `n_p` and `n_u` count.
+
+    The cuts are the positives' scores: between two of them, a higher cut is never worse.
+    """
+    from torch import searchsorted
+
+    q_p, q_u = 1 - searchsorted(cuts, cuts) / n_p, 1 - searchsorted(unlabeled, cuts) / n_u
+    error = sum((math.log(4 / DELTA) / (2 * n)).sqrt() for n in (n_p, n_u))
+    best = ((q_u + (1 + GAMMA) * error) / q_p).argmin(1, keepdim=True)
+    return (q_u / q_p).gather(1, best).nan_to_num(0)  # NaN scores must reach the loss
+
+
+def _sort(scores: Tensor) -> Tensor:
+    """Each row in ascending order. The argument may be overwritten."""
+    if not scores.is_cpu:
+        return scores.sort().values
+    scores.numpy().sort()  # ten times as quick as torch's
+    return scores

@@ -134,7 +134,7 @@ class PlainSparseProduct(Function):
     def forward(ctx: Any, matrix: SparseMatrix, x: Tensor) -> Any:
         ctx.matrix = matrix
         seeds, inner, width = x.shape
-        out = matrix.like(x) @ x.transpose(0, 1).reshape(inner, seeds * width)
+        out = matrix.times(x.detach().transpose(0, 1).reshape(inner, seeds * width))
         return out.view(-1, seeds, width).transpose(0, 1).contiguous()
 
     @staticmethod

@@ -97,14 +97,12 @@ class _Convolve(Function):
     @first_order
     def backward(ctx: Any, grad: Tensor) -> Any:
         weights, scale, x, out = ctx.saved_tensors
-        grad, x_grad, weights_grad = (
-            grad.contiguous(),
-            torch.zeros_like(out),
-            x.new_empty(weights.shape),
-        )
+        grad, x_grad, weights_grad = grad.contiguous(), torch.zeros_like(out), None
         _over_graphs(pair_kernels.convolve, ctx.pairs, weights, scale, grad, x_grad)
-        tensors = scale, x, x_grad, out, grad, weights_grad
-        _over_graphs(pair_kernels.convolve_gradient, ctx.pairs, *tensors)
+        if ctx.needs_input_grad[1]:
+            weights_grad = x.new_empty(weights.shape)
+            tensors = scale, x, x_grad, out, grad, weights_grad
+            _over_graphs(pair_kernels.convolve_gradient, ctx.pairs, *tensors)
         if len(x) < len(out):
             x_grad = x_grad.unflatten(0, (len(x), -1)).sum(1)
         return None, weights_grad, x_grad

@@ -1,10 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 
 from pubench import Graph, PUProblem, nn
 from pubench_pu.distpu import DistPU
-from pubench_pu.tedn import Folds, TEDn, best_bin_estimate
+from pubench_pu.tedn import TEDn, best_bin_estimate
 
 
 def problem(nodes=200, labeled=40, prior=None):
@@ -41,16 +43,22 @@ def test_the_best_bin_recovers_a_planted_share():
 
 def test_tedn_drops_the_top_of_u_after_the_warm_up_and_never_trains_on_held_out_nodes():
     pu = problem(1000, 100)
-    batch, folds = nn.Batch([pu]), Folds.draw(pu, 0.2)
     logits = torch.where(torch.arange(1000) < 400, 3.0, -3.0)[None].requires_grad_()
     method = TEDn(epochs=2, warmup=0.5)
-    warming, warm = (torch.autograd.grad(method.loss(logits, batch), logits)[0][0] for _ in "12")
-    assert set(np.flatnonzero(warming < 0)) == set(np.flatnonzero(warm < 0)) == set(folds.positives)
-    assert set(np.flatnonzero(warming > 0)) == set(folds.unlabeled)
-    assert not warming[np.append(folds.held_positives, folds.held_unlabeled)].any()
-    assert len(folds.held_positives) == 20
+    batch = nn.Batch([pu], arrays=[method.prepare(pu)])
+    masks = {name: batch.arrays[name][0] == 0 for name in method.folds(pu)}
+
+    def gradient(scores, epoch):
+        batch.model = SimpleNamespace(epoch=torch.tensor(epoch))
+        return torch.autograd.grad(method.loss(scores, batch), logits)[0][0]
+
+    warming, warm = gradient(logits, 1), gradient(logits, 2)
+    assert torch.equal(warming < 0, masks["trained P"]) and torch.equal(warming < 0, warm < 0)
+    assert torch.equal(warming > 0, masks["trained U"])
+    assert not warming[masks["held P"] | masks["held U"]].any()
+    assert masks["held P"].sum() == 20
 
     ranked = logits + torch.rand(1000, generator=torch.Generator().manual_seed(0))
-    kept = torch.autograd.grad(method.loss(ranked, batch), logits)[0][0] > 0
+    kept = gradient(ranked, 2) > 0
     assert kept[100:400].float().mean() < 0.15
     assert kept[400:].float().mean() > 0.7
