@@ -1,33 +1,47 @@
-"""Running jobs on a Dask cluster, through joblib. This is the command's side; see `node`."""
+"""Running jobs on a Dask cluster, whose workers hand each job to a slot.
+
+A plugin never runs in a Dask worker itself. One that crashed there would be sent to each of the
+other workers in turn.
+"""
 
 from __future__ import annotations
 
 import logging
+import shutil
+import threading
+import time
 import uuid
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from queue import LifoQueue
 from typing import Any
 
 from pubench.core.errors import UsageError
-from pubench.runner.devices import count_gpus, resolve_devices
-from pubench.runner.jobs import Job, Report, divide
+from pubench.core.graph import Graph
+from pubench.runner.devices import (
+    allocate_on_node,
+    choose_devices,
+    device_type,
+    probe_gpus,
+    wants_gpu,
+)
+from pubench.runner.jobs import Job, Outcome, Report, divide
 from pubench.runner.options import Options
+from pubench.runner.slot import Slot, SlotClosed
 
 try:
-    from distributed import Client, KilledWorker
+    from distributed import Client, KilledWorker, as_completed, get_client, get_worker
+    from distributed.comm import get_address_host
 except ImportError:
     raise UsageError("--scheduler needs Dask: pip install 'dask[distributed]'.") from None
 
-from joblib import Parallel, delayed
-from joblib._dask import DaskDistributedBackend
-
-from pubench.runner import node
-from pubench.runner.slot import SlotClosed
-
 CONNECT_SECONDS = 5
+IDLE_SECONDS = 30  # after which a worker takes it that a command has gone without a word
+CHECK_SECONDS = 0.25
 DASK_LOGS = ("distributed", "distributed.client", "tornado.application", "asyncio")
 
 log = logging.getLogger("pubench")
@@ -63,87 +77,93 @@ def _without_dask_logs() -> Iterator[None]:
         yield
 
 
+@dataclass(frozen=True)
+class Request:
+    """What one command asks of every worker."""
+
+    id: str
+    devices: list[str]
+    timeout: float | None
+
+
 class Cluster:
+    """The command's side."""
+
     def __init__(self, client: Client, options: Options) -> None:
         self.client, self.timeout = client, options.timeout
-        self.devices = resolve_devices(options.device, lambda: min(self._ask(count_gpus)))
+        answers = self._ask(probe_gpus) if wants_gpu(options.device) else []
+        faults = [max(each) for each in zip(*answers, strict=False)]  # of GPUs that all have
+        self.devices = choose_devices(options.device, faults, "on some worker")
 
     def run(self, groups: list[Job], report: Report) -> None:
-        threads = self._ask(node.count_threads)
-        per_worker = len(self.devices) if self.devices != ["cpu"] else max(threads)
-        jobs = divide(groups, sum(min(count, per_worker) for count in threads))
-        request = node.Request(uuid.uuid4().hex, self.devices, self.timeout)
-        graphs = {job.graph.digest: job.graph for job in jobs}
+        on_cpu = [group for group in groups if group.runs[0].device_type == "cpu"]
+        on_gpu = [group for group in groups if group.runs[0].device_type != "cpu"]
+        threads = self._ask(_count_threads)
+        gpu_slots = sum(min(count, len(self.devices)) for count in threads) if on_gpu else 0
+        cpu_slots = max(len(threads), sum(threads) - gpu_slots)
+        jobs = _interleave(divide(on_gpu, gpu_slots), divide(on_cpu, cpu_slots))
+        devices = (self.devices if on_gpu else []) + (["cpu"] if on_cpu else [])
+        request = Request(uuid.uuid4().hex, devices, self.timeout)
+        # Scattered data is lost with the last worker that holds it. The scheduler keeps a task.
+        graphs = {id(job.graph): job.graph for job in jobs}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            # Scattered data is lost with the last worker that holds it. The scheduler keeps a task.
             sent = {
-                digest: self.client.submit(node.keep, graph, key=f"dataset-{request.id}{digest}")
-                for digest, graph in graphs.items()
+                number: self.client.submit(_keep, graph, key=f"dataset-{request.id}{number}")
+                for number, graph in graphs.items()
             }
-        pending = dict(enumerate(jobs))
         try:
-            while pending:  # Dask gives up on a task after it has seen several workers die
-                self._run_round(pending, sent, request, report)
+            while jobs:  # Dask gives up on a task after it has seen several workers die
+                jobs = self._run_round(jobs, sent, request, report)
         finally:
             if self.client.status == "running":
                 with suppress(OSError):  # a worker that we cannot reach closes its slots by itself
-                    self.client.run(node.close_slots, request.id, on_error="ignore")
+                    self.client.run(_close_slots, request.id, on_error="ignore")
 
     def _run_round(
-        self, pending: dict[int, Job], sent: dict[str, Any], request: node.Request, report: Report
-    ) -> None:
-        """Send the pending jobs, and remove from them those that come back."""
+        self, jobs: list[Job], sent: dict[int, Any], request: Request, report: Report
+    ) -> list[Job]:
+        """Send the jobs, report those that come back, and return those lost with a worker."""
         no_graph: Any = None  # Dask fills in only the arguments at the top level
-        calls = [
-            delayed(node.run)(number, replace(job, graph=no_graph), sent[job.graph.digest], request)
-            for number, job in pending.items()
-        ]
-        parallel = Parallel(
-            2,  # any number but 1, for which joblib would run the jobs here
-            backend=_Backend(client=self.client),
-            batch_size=1,
-            pre_dispatch="all",
-            return_as="generator_unordered",
-        )
-        with warnings.catch_warnings(), closing(parallel(calls)) as results:
-            warnings.filterwarnings("ignore", module="joblib")  # on leaving early, for an error
-            for result in results:
-                if not isinstance(result, BaseException):
-                    report(result[1])
-                    del pending[result[0]]
-                elif not isinstance(result, KilledWorker | SlotClosed):
-                    raise _gave_up(result)
-        if len(pending) == len(calls):
-            raise _gave_up(result)
+        futures = {
+            self.client.submit(
+                _run, replace(job, graph=no_graph), sent[id(job.graph)], request, pure=False
+            ): job
+            for job in jobs
+        }
+        lost = []
+        for future in as_completed(futures, loop=self.client.loop):
+            job = futures.pop(future)
+            try:
+                outcomes = future.result()
+            except (KilledWorker, SlotClosed) as error:
+                lost.append(job)
+                if len(lost) == len(jobs):
+                    raise _gave_up(error) from None
+            except Exception as error:
+                raise _gave_up(error) from None
+            else:
+                report(outcomes)
+        return lost
 
-    def _ask(self, question: Callable[..., int]) -> list[int]:
+    def _ask(self, question: Callable[..., Any]) -> list[Any]:
         """Each worker's answer, once there is a worker."""
         try:
-            while not (answers := self.client.run(question, on_error="return")):
+            while not (replies := self.client.run(question, on_error="return")):
                 log.info("The scheduler has no worker yet. Waiting for one.")
                 self.client.wait_for_workers(1)
         except Exception as error:
             raise _gave_up(error) from None
-        numbers = [answer for answer in answers.values() if isinstance(answer, int)]
-        if not numbers:
-            raise _gave_up(next(iter(answers.values())))
-        return numbers
+        answers = [reply for reply in replies.values() if not isinstance(reply, BaseException)]
+        if not answers:
+            raise _gave_up(next(iter(replies.values())))
+        return answers
 
 
-class _Backend(DaskDistributedBackend):
-    """Gives the error of a task that Dask lost as its result. joblib would wait for it for ever."""
-
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return n_jobs
-
-    def submit(self, func: Any, callback: Any = None) -> Any:
-        future = super().submit(func, callback)
-        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
-        return future
-
-    def retrieve_result_callback(self, out: Any) -> Any:
-        return [out] if isinstance(out, BaseException) else super().retrieve_result_callback(out)
+def _interleave(*kinds: list[Job]) -> list[Job]:
+    """Spread each kind of job evenly, or those that wait for a GPU would fill every thread."""
+    places = {job: number / len(jobs) for jobs in kinds for number, job in enumerate(jobs)}
+    return sorted(places, key=places.__getitem__)
 
 
 def _gave_up(error: BaseException) -> UsageError:
@@ -151,3 +171,85 @@ def _gave_up(error: BaseException) -> UsageError:
         f"The cluster failed: {type(error).__name__}: {str(error).rstrip('.')}. Check that its "
         "scheduler and workers are running, with this version of pubench. Finished runs are kept."
     )
+
+
+class _Slots:
+    """A Dask worker's side: one command's slots, which stay warm between its jobs."""
+
+    def __init__(self, request: Request, worker: Any) -> None:
+        host = get_address_host(worker.address)
+        addresses = {*get_client().nthreads(), worker.address}
+        neighbours = sorted(each for each in addresses if get_address_host(each) == host)
+        rank, threads = neighbours.index(worker.address), _count_threads(worker)
+        allocations = allocate_on_node(request.devices, threads, rank, len(neighbours))
+        self.all = [Slot(allocation, request.timeout) for allocation in allocations]
+        self.free: dict[str, LifoQueue[Slot]] = defaultdict(LifoQueue)  # the last one is warm
+        for slot in self.all:
+            self.free[device_type(slot.allocation.device)].put(slot)
+        self.memo_folder = Path(worker.local_directory) / f"pubench-{request.id}"
+        self.tasks: set[Any] = set()
+        self.last_used = time.monotonic()
+
+    def abandoned(self, worker: Any) -> bool:
+        """Whether the command or the worker has gone. Dask cannot stop a task that it cancels."""
+        states = {task_state(worker, key) for key in self.tasks}
+        idle = not states and time.monotonic() - self.last_used > IDLE_SECONDS
+        return idle or states == {"cancelled"} or worker.status.name in {"closing", "closed"}
+
+    def close(self) -> None:
+        for slot in self.all:
+            slot.close()
+        shutil.rmtree(self.memo_folder, ignore_errors=True)
+
+
+_slots: dict[tuple[str, str], _Slots] = {}  # by request and worker
+_lock = threading.Lock()
+
+
+def _run(job: Job, graph: Graph, request: Request) -> list[Outcome]:
+    """A Dask task: the outcomes of a job."""
+    worker = get_worker()
+    key, task = (request.id, worker.address), worker.get_current_task()
+    with _lock:
+        if key not in _slots:
+            _slots[key] = _Slots(request, worker)
+            threading.Thread(target=_watch, args=(key, worker), daemon=True).start()
+        slots = _slots[key]
+        slots.tasks.add(task)
+    free = slots.free[job.runs[0].device_type]
+    slot = free.get()
+    try:
+        job = replace(job, graph=graph, memo_folder=slots.memo_folder)
+        return [outcome for outcomes in slot.run(job) for outcome in outcomes]
+    finally:
+        free.put(slot)
+        with _lock:
+            slots.tasks.remove(task)
+            slots.last_used = time.monotonic()
+
+
+def _keep(graph: Graph) -> Graph:
+    """A Dask task whose result is the dataset, which Dask then copies to each worker once."""
+    return graph
+
+
+def _count_threads(dask_worker: Any) -> int:
+    return dask_worker.state.nthreads
+
+
+def task_state(worker: Any, key: Any) -> str | None:
+    """Dask has no public way for a task to learn that it was cancelled. A test guards this one."""
+    return getattr(worker.state.tasks.get(key), "state", None)
+
+
+def _close_slots(request_id: str, dask_worker: Any) -> None:
+    if slots := _slots.pop((request_id, dask_worker.address), None):
+        slots.close()
+
+
+def _watch(key: tuple[str, str], worker: Any) -> None:
+    while slots := _slots.get(key):
+        with _lock:
+            if slots.abandoned(worker):
+                _close_slots(key[0], worker)
+        time.sleep(CHECK_SECONDS)

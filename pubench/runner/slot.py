@@ -1,6 +1,6 @@
 """A slot: one supervised worker process with a fixed device.
 
-`joblib.Parallel` gives up on every task when one worker dies. A slot has an executor to itself,
+`joblib.Parallel` gives up on every task when one worker dies. A slot has a process to itself,
 so a crash or a timeout costs only the job in hand, and the next job gets a new worker.
 """
 
@@ -8,18 +8,16 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Future
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from pubench.core.files import WriteError
-from pubench.runner.devices import Seat
+from pubench.runner.devices import Allocation
 from pubench.runner.failure import Failure
 from pubench.runner.jobs import Job, Outcome
-from pubench.runner.process import start_process
+from pubench.runner.process import Crash, Worker
 from pubench.runner.worker import attempt, warm_up
 
 log = logging.getLogger("pubench")
@@ -30,11 +28,11 @@ class SlotClosed(Exception):
 
 
 class Slot:
-    """Use `run` from one thread at a time, and keep those threads alive until `close`."""
+    """Use `run` from one thread at a time."""
 
-    def __init__(self, seat: Seat, timeout: float | None = None) -> None:
-        self.seat, self.timeout = seat, timeout
-        self._executor: Any = None
+    def __init__(self, allocation: Allocation, timeout: float | None = None) -> None:
+        self.allocation, self.timeout = allocation, timeout
+        self._worker: Worker | None = None
         self._last: tuple[Job, bool] | None = None  # the worker's last job, and whether it failed
         self._lock = threading.Lock()
         self._closed = False
@@ -58,7 +56,17 @@ class Slot:
                     f"fewer. The failure: {result.error}"
                 )
         else:
-            yield job.fail(result, self.seat, time.perf_counter() - start)
+            yield job.fail(result, self.allocation, time.perf_counter() - start)
+
+    def finish(self) -> None:
+        """Close, but leave the worker for a later call if it holds no GPU and no plugin's state."""
+        with self._lock:
+            if self._worker and self._last and self.allocation.device == "cpu":
+                job, failed = self._last
+                if job.built_in and not failed:
+                    self._worker.leave_idle()
+                    self._worker = None
+        self.close()
 
     def close(self) -> None:
         """End the worker at once. Any thread may call this."""
@@ -76,8 +84,8 @@ class Slot:
         oom_kills = _oom_kills()
         try:
             self._warm_up(job)
-            future = self._submit(attempt, job, self.seat)
-            result = future.result(self.timeout and self.timeout * len(job.runs))
+            timeout = self.timeout and self.timeout * len(job.runs)
+            result = self._live_worker().call(attempt, job, self.allocation, timeout=timeout)
         except WriteError:
             raise
         except Exception as error:
@@ -97,35 +105,35 @@ class Slot:
 
     def _warm_up(self, job: Job) -> None:
         """Wait for a live worker, so that start-up never counts against a timeout."""
-        arguments = (job.runs[0], job.plugin_file, self.seat.device, self.timeout is not None)
+        device, timed = self.allocation.device, self.timeout is not None
+        arguments = (job.runs[0], job.plugin_file, device, timed)
         try:
-            self._submit(warm_up, *arguments).result()
-        except BrokenExecutor:  # it died while idle, which is no fault of the job
+            self._live_worker().call(warm_up, *arguments)
+        except Crash:  # it died while idle, which is no fault of the job
             self._stop_worker()
-            self._submit(warm_up, *arguments).result()
+            self._live_worker().call(warm_up, *arguments)
 
-    def _submit(self, function: Callable[..., Any], *arguments: object) -> Future:
+    def _live_worker(self) -> Worker:
         with self._lock:
             if self._closed:
                 raise SlotClosed
-            self._executor = self._executor or start_process(self.seat.threads)
-            return self._executor.submit(function, *arguments)
+            self._worker = self._worker or Worker.take(self.allocation.threads)
+            return self._worker
 
     def _stop_worker(self) -> None:
         with self._lock:
-            executor, self._executor, self._last = self._executor, None, None
-            if executor is not None:
-                executor.shutdown(kill_workers=True)
+            worker, self._worker, self._last = self._worker, None, None
+            if worker is not None:
+                worker.stop()
 
     def _explain(self, error: Exception, system_killed: bool) -> Failure:
         if isinstance(error, TimeoutError):
             return Failure(f"it ran past the limit of {self.timeout:g} s a run", timed_out=True)
-        if not isinstance(error, BrokenExecutor):
+        if not isinstance(error, Crash):
             return Failure.of(error)
-        codes = "".join(re.findall(r"exit codes of the workers are \{(.*)\}", str(error)))
-        if "SIGKILL" in codes and system_killed:
+        if str(error) == "SIGKILL" and system_killed:
             return Failure("the system ran out of memory and killed its process", "oom")
-        return Failure(f"its process crashed: {codes or 'no exit code'}")
+        return Failure(f"its process crashed: {error}")
 
 
 def _oom_kills() -> int:

@@ -30,7 +30,7 @@ def in_process(monkeypatch, tmp_path):
     """Spares each call the start of a worker, and lets a test patch a method."""
 
     def attempt_here(slot, job):
-        return attempt(job, slot.seat)
+        return attempt(job, slot.allocation)
 
     monkeypatch.setattr("pubench.runner.slot.Slot._attempt", attempt_here)
     monkeypatch.setattr("pubench.runner.local.default_jobs", lambda *_: 1)

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager, suppress
 
 import distributed
@@ -17,7 +18,7 @@ import pytest
 
 import pubench
 from pubench import UsageError
-from pubench.runner.cluster import connect
+from pubench.runner.cluster import connect, task_state
 from pubench.runner.options import Options
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -132,6 +133,24 @@ def test_a_stopped_command_leaves_nothing_running_on_the_cluster(lab, address, h
     lab.wait_for_end([held])
     assert len(lab.stored()) == 1 and "Traceback" not in messages
     assert status == (130 if how == signal.SIGINT else -how)
+
+
+def test_dask_still_shows_a_task_that_it_was_cancelled(lab, cluster):
+    """This rests on the worker's `state`, which Dask does not promise to keep."""
+    mark = lab.folder / "state"
+
+    def wait_for_another_state():
+        worker = distributed.get_worker()
+        mark.write_text(str(first := task_state(worker, "watched")))
+        while (state := task_state(worker, "watched")) == first == "executing":
+            time.sleep(0.02)
+        mark.write_text(f"{first} {state}")
+
+    future = cluster.submit(wait_for_another_state, key="watched")
+    lab.wait_for(mark.exists)
+    future.cancel()
+    states = lab.wait_for(lambda: " " in (text := mark.read_text()) and text)
+    assert states == "executing cancelled", "cluster.task_state no longer fits this Dask"
 
 
 def test_a_connection_that_ends_with_a_message_unsent_logs_nothing(address, caplog, monkeypatch):
