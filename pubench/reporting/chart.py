@@ -85,24 +85,19 @@ class Chart:
         datasets = dict.fromkeys(point["dataset"] for point in self.points)
         room = CHARACTERS_A_PANEL * max(2, len(datasets))
         styles = row_styles((one_line(p["label"]), p["method"]) for p in self.points)
-        styles["color"]["legend"] = {"columns": max(1, room // (8 + max(map(len, _rows(styles)))))}
+        longest = max(len(point["label"]) for point in self.points)
+        across = max(1, room // (8 + longest))
+        styles["color"]["legend"] = {"columns": across, "symbolStrokeWidth": 0}
         keys = {f"Dashed: {p.reference}.": None for p in self.panels if p.reference}
         keys |= {f"Circled: {p.ring}.": None for p in self.panels if p.ring}
         caption = one_line(" ".join([self.caption, *(key.replace("_", " ") for key in keys)]))
         one_measure = len({panel.y for panel in self.panels}) == 1
-        columns = [
-            {
-                "title": {
-                    "text": one_line(dataset),
-                    "anchor": "middle",
-                    "frame": "group",
-                    "limit": PANEL_WIDTH,
-                },
-                "vconcat": [self._panel(panel, dataset, styles) for panel in self.panels],
-                "resolve": {"scale": {"y": "shared" if one_measure else "independent"}},
-            }
-            for dataset in datasets
-        ]
+        columns = []
+        for dataset in datasets:
+            panels = [self._panel(panel, dataset, styles) for panel in self.panels]
+            panels[0]["title"] = {"text": one_line(dataset), "limit": PANEL_WIDTH}
+            y_scale = {"scale": {"y": "shared" if one_measure else "independent"}}
+            columns.append({"vconcat": panels, "resolve": y_scale})
         title = {"text": textwrap.wrap(caption, room), "fontSize": 12, "fontWeight": "normal"}
         shared = {"scale": dict.fromkeys(styles, "shared")}
         return {"title": title, "hconcat": columns, "resolve": shared, "config": THEME}
@@ -110,37 +105,28 @@ class Chart:
     def _panel(self, panel: Panel, dataset: str, styles: Spec) -> Spec:
         wanted = {"dataset": dataset, **panel.where}.items()
         shown = [p for p in self.points if all(p.get(name) == value for name, value in wanted)]
-        values = [
-            {"label": one_line(p["label"]), "seed": p.get("seed"), "ring": bool(p.get(panel.ring))}
-            | {"x": float(p[panel.x]), "y": y, "low": y - spread, "high": y + spread}
-            | ({"level": panel.scale * float(p[panel.reference])} if panel.reference else {})
-            for p in shown
-            if p.get(panel.y) is not None
-            for y, spread in [
-                [panel.scale * float(p.get(n) or 0) for n in (panel.y, f"{panel.y}_std")]
-            ]
-        ]
+        values = [_plotted(panel, point) for point in shown if point.get(panel.y) is not None]
         xs = sorted({value["x"] for value in values})
         ticks = {"values": xs, "format": ",~r"} if len(xs) <= MAX_TICKS else {"tickCount": 4}
         x_scale = {"type": "log" if panel.log_x else "linear", "zero": False, "nice": False}
-        x = _number("x", panel.x_label, x_scale | {"padding": 8}) | {"axis": ticks}
-        y = _number("y", panel.y_label, {"zero": panel.from_zero})
+        x = _number("x", panel.x_label, **x_scale, padding=8) | {"axis": ticks}
+        y = _number("y", panel.y_label, zero=panel.from_zero)
         line = {"x": x, "y": y, "color": styles["color"], "detail": {"field": "seed"}}
-        band = line | {"y": y | {"field": "low"}, "y2": {"field": "high"}}
-        ring = {"type": "point", "size": 160, "color": "black", "strokeWidth": 1}
         layers = [
-            _layer({"type": "area", "opacity": 0.13}, band),
             _layer(
-                {"type": "line", "strokeWidth": 1.5}, line | {"strokeDash": styles["strokeDash"]}
+                "area", line | {"y": y | {"field": "low"}, "y2": {"field": "high"}}, opacity=0.13
             ),
+            _layer("line", line | {"strokeDash": styles["strokeDash"]}, strokeWidth=1.5),
+            _layer("point", line | {"shape": styles["shape"]}, filled=True, opacity=1),
             _layer(
-                {"type": "point", "filled": True, "opacity": 1}, line | {"shape": styles["shape"]}
+                "point",
+                {"x": x, "y": y | {"field": "ring"}},
+                color="black",
+                strokeWidth=1,
+                size=160,
             ),
-            _layer(ring, {"x": x, "y": y}) | {"transform": [{"filter": "datum.ring"}]},
+            _layer("rule", {"y": y | {"field": "level"}}, color="black", strokeDash=[4, 4]),
         ]
-        if panel.reference:
-            level = {"type": "rule", "color": "black", "strokeDash": [4, 4]}
-            layers.append(_layer(level, {"y": y | {"field": "level"}}))
         size = {"width": PANEL_WIDTH, "height": PANEL_HEIGHT}
         return {"data": {"values": values}, "layer": layers, **size}
 
@@ -150,15 +136,12 @@ def row_styles(rows: Iterable[tuple[str, str]]) -> Spec:
 
     A method has the same colour and shape in every figure. Its variants share the colour only.
     """
-    methods, installed = dict(rows), _installed_methods()
-    looks = []
+    methods, installed, looks = dict(rows), _installed_methods(), []
     for at, method in enumerate(methods.values()):
         number = installed.index(method) if method in installed else zlib.crc32(method.encode())
         variant = list(methods.values())[:at].count(method)
-        dash = DASHES[variant % len(DASHES)]
-        looks.append(
-            (COLOURS[number % len(COLOURS)], SHAPES[(number + variant) % len(SHAPES)], dash)
-        )
+        colour, shape = COLOURS[number % len(COLOURS)], SHAPES[(number + variant) % len(SHAPES)]
+        looks.append((colour, shape, DASHES[variant % len(DASHES)]))
     scales = ({"domain": list(methods), "range": list(each)} for each in zip(*looks, strict=True))
     color, shape, dash = ({"field": "label", "type": "nominal", "scale": s} for s in scales)
     return {"color": color, "shape": shape, "strokeDash": dash}
@@ -170,13 +153,20 @@ def _installed_methods() -> list[str]:
     return list({entry.name: None for catalog in Registry().methods.values() for entry in catalog})
 
 
-def _rows(styles: Spec) -> list[str]:
-    return styles["color"]["scale"]["domain"]
+def _plotted(panel: Panel, point: Mapping[str, Any]) -> dict[str, Any]:
+    """A point under fixed names, since Vega-Lite reads dots and brackets in a field's name."""
+    y, spread = (panel.scale * float(point.get(name) or 0) for name in (panel.y, f"{panel.y}_std"))
+    return {
+        **{"label": one_line(point["label"]), "seed": point.get("seed")},
+        **{"x": float(point[panel.x]), "y": y, "low": y - spread, "high": y + spread},
+        "ring": y if point.get(panel.ring) else None,
+        "level": panel.scale * float(point[panel.reference]) if panel.reference else None,
+    }
 
 
-def _number(name: str, title: str, scale: Spec) -> Spec:
+def _number(name: str, title: str, **scale: Any) -> Spec:
     return {"field": name, "type": "quantitative", "title": title, "scale": scale}
 
 
-def _layer(mark: Spec, encoding: Spec) -> Spec:
-    return {"mark": mark | {"aria": False}, "encoding": encoding}
+def _layer(mark: str, encoding: Spec, **style: Any) -> Spec:
+    return {"mark": {"type": mark, "aria": False, **style}, "encoding": encoding}

@@ -73,7 +73,7 @@ def score_tables(
     """For each setting: its scores, the differences from a baseline, and what tuning chose."""
     frame, tables = Frame(cells), []
     for group in frame.tasks if options.side_by_side else frame.settings:
-        metrics = options.metrics or group.cells[0].protocol.default_metrics
+        metrics = options.metrics or group.default_metrics
         # A bare tabular has no caption, so its head must say if the setting is not the usual one.
         grid = partial(grid_table, group, metrics, named=options.side_by_side or options.tabular)
         scores = grid(score_entries)

@@ -40,6 +40,10 @@ class Frame:
     def metrics(self) -> dict[str, Metric]:
         return {name: metric for cell in self.cells for name, metric in metrics_of(cell).items()}
 
+    @property
+    def default_metrics(self) -> Sequence[str]:
+        return self.cells[0].protocol.default_metrics
+
     @cached_property
     def tasks(self) -> list["Frame"]:
         return self.split(lambda cell: cell.task)
@@ -53,7 +57,7 @@ class Frame:
         groups = defaultdict(list)
         for cell in self.cells:
             groups[repr(key(cell))].append(cell)
-        return list(map(Frame, groups.values()))
+        return [self] if len(groups) == 1 else list(map(Frame, groups.values()))
 
     @property
     def title(self) -> str:

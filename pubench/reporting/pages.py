@@ -1,4 +1,4 @@
-"""HTML pages that work offline: one file, with its style, scripts and data inside."""
+"""Filling templates. An HTML page is one offline file, with its style, scripts and data inside."""
 
 import json
 from functools import cache
@@ -9,20 +9,28 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pubench.reporting.chart import THEME, Spec
+from pubench.reporting.table import escape_markdown
 
 
 def render_page(package: str, template: str, *, title: str, **context: Any) -> str:
     """Fill a template from a package's `templates` folder. It should extend `base.html`."""
+    base = {"theme": THEME, "vega": _vega(), "version": version("pubench")}
+    return templates(package).get_template(template).render(base, title=title, **context)
+
+
+def templates(package: str) -> Environment:
+    """HTML is escaped by itself, and Markdown by the filter `text`."""
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("pubench.reporting")]),
-        autoescape=True,
+        autoescape=lambda name: not str(name).endswith(".md"),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.globals |= {"chart": _chart, "theme": THEME, "version": version("pubench")}
-    return environment.get_template(template).render(title=title, vega=_vega(), **context)
+    environment.filters["text"] = escape_markdown
+    environment.globals["chart"] = _chart
+    return environment
 
 
 def _chart(spec: Spec, name: str) -> Markup:

@@ -7,11 +7,11 @@ from typing import Any
 
 from pubench.reporting import formats
 from pubench.reporting.chart import row_styles
-from pubench.reporting.frame import Frame, machine, reading_order, shared_setting
+from pubench.reporting.frame import Frame, machine, reading_order, setting_names, shared_setting
 from pubench.reporting.pages import render_page
 from pubench.reporting.published import Published
 from pubench.reporting.standings import NOTES, Standings, environment, ranked_table, time_table
-from pubench.reporting.table import STATUS_TEXT, Format, Table, csv_lines, one_line
+from pubench.reporting.table import Format, Table, csv_lines, one_line
 from pubench.results.cell import Cell
 
 Json = dict[str, Any]
@@ -19,30 +19,19 @@ Reproduction = tuple[str, Sequence[Cell], Published]
 
 
 def render_report(cells: Sequence[Cell], reproductions: Iterable[Reproduction] = ()) -> str:
-    frame = arrange(cells)
-    names = {_first_run(cell): cell.label for cell in frame.cells}
-    papers = []
+    frame, papers = arrange(cells), []
+    names = {cell.records[0].run.key: _row_name(cell) for cell in cells}
     for name, matched, published in reproductions:
-        renamed = [replace(c, label=names.get(_first_run(c), c.label)) for c in matched]
+        renamed = [replace(c, label=names[c.records[0].run.key]) for c in matched]
         papers += formats.score_tables(renamed, Format(), published, title=f"{name}.")
-    records = [record for cell in cells for record in cell.records]
     data = {
         "tasks": [_task(task) for task in frame.tasks],
         "styles": row_styles(sorted({(cell.label, cell.method) for cell in frame.cells})),
         "papers": [_exported(table) for table in papers],
     }
-    return render_page(
-        "pubench.reporting",
-        "report.html",
-        title="pubench report",
-        data=data,
-        frame=frame,
-        runs=len(records),
-        notes=NOTES,
-        failed=[cell for cell in cells if cell.failures],
-        status_text=formats.status_text,
-        machines=Counter(map(environment, records)),
-    )
+    machines = Counter(environment(record) for cell in cells for record in cell.records)
+    context = {"data": data, "frame": frame, "notes": NOTES, "machines": machines}
+    return render_page("pubench.reporting", "report.html", title="pubench report", **context)
 
 
 def arrange(cells: Sequence[Cell]) -> Frame:
@@ -51,19 +40,18 @@ def arrange(cells: Sequence[Cell]) -> Frame:
     for task in Frame(cells).tasks:
         settings = [setting.cells[0].protocol.params for setting in task.settings]
         for cell in task.cells:
-            label = f"{cell.label} (tuned)" if cell.records[0].run.role == "tuned" else cell.label
-            placed += [
-                replace(cell, label=one_line(label), setting=s)
-                for s in _settings_of(cell, settings)
-            ]
-    columns = Frame(placed).split(lambda cell: (cell.task, shared_setting(cell), cell.dataset))
-    distinct = Frame(cell for column in columns for cell in _with_distinct_data(column.cells))
-    # After a method's defaults change, its old runs have the name of its new ones.
-    rivals = distinct.split(
-        lambda cell: (cell.task, shared_setting(cell), cell.dataset, cell.label)
-    )
-    newest = [max(each.cells, key=_finished) for each in rivals]
+            label = _row_name(cell)
+            placed += [replace(cell, label=label, setting=s) for s in _settings_of(cell, settings)]
+    newest = []
+    for column in Frame(placed).split(lambda cell: (cell.task, shared_setting(cell), cell.dataset)):
+        # After a method's defaults change, its old runs have the name of its new ones.
+        in_order = sorted(_with_distinct_data(column.cells), key=_finished)
+        newest += {(cell.dataset, cell.label): cell for cell in in_order}.values()
     return Frame(sorted(newest, key=reading_order))
+
+
+def _row_name(cell: Cell) -> str:
+    return one_line(f"{cell.label} (tuned)" if cell.records[0].run.role == "tuned" else cell.label)
 
 
 def _settings_of(cell: Cell, settings: Sequence[Json]) -> list[Json]:
@@ -97,72 +85,58 @@ def _with_distinct_data(cells: Sequence[Cell]) -> list[Cell]:
 
 
 def _task(task: Frame) -> Json:
-    defaults, scored = task.cells[0].protocol.default_metrics, {s.metric for s in task.scores}
-    shown = [name for name in dict.fromkeys([*defaults, *task.metrics]) if name in scored]
-    metrics = {}
-    for name in shown or defaults:
-        standings = Standings(task, name)
-        metrics[name] = {
-            "title": standings.metric.title,
-            "percent": standings.metric.percent,
-            "headline": standings.headline(),
-            "tables": [_exported(table) for table in standings.tables()],
-        }
-    settings = [_setting(setting, list(metrics)) for setting in task.settings]
+    scored = {score.metric for score in task.scores} or task.default_metrics
+    order = dict.fromkeys([*task.default_metrics, *task.metrics])
+    metrics = {name: _overview(task, name) for name in order if name in scored}
+    names = zip(task.settings, setting_names(task.settings), strict=True)
+    settings = [_setting(setting, metrics) | {"name": name} for setting, name in names]
     return {"name": task.cells[0].task.upper(), "metrics": metrics, "settings": settings}
 
 
-def _setting(setting: Frame, metrics: Sequence[str]) -> Json:
-    def titled(table: Table, *more: str) -> Json:
-        caption = " ".join([f"{table.caption}.", f"{setting.title}.", *more])
-        return _exported(replace(table, caption=caption))
+def _overview(task: Frame, name: str) -> Json:
+    standings, metric = Standings(task, name), task.metrics[name]
+    summary = {"headline": standings.headline(), "tables": list(map(_exported, standings.tables()))}
+    return {"title": metric.title, "percent": metric.percent, **summary}
 
-    sampling = formats.sampling(setting), *formats.dataset_notes(setting)
-    header, *lines = csv_lines(map(formats.flatten, formats.summaries(setting.cells)))
+
+def _setting(setting: Frame, metrics: Iterable[str]) -> Json:
+    title = f"{setting.title}."
+    about = " ".join([title, formats.sampling(setting), *formats.dataset_notes(setting)])
     place = {id(cell): at for at, cell in enumerate(setting.cells)}
     return {
         "title": setting.title,
         "params": setting.cells[0].protocol.params,
         "datasets": setting.datasets,
-        "tables": {name: titled(ranked_table(setting, name), *sampling) for name in metrics},
-        "times": titled(time_table(setting)),
-        "csv": header,
-        "cells": [
-            _cell(cell) | {"csv": line} for cell, line in zip(setting.cells, lines, strict=True)
-        ],
-        "scores": [
-            (place[id(cell)], seed, metric, round(value, 6))
-            for cell, seed, metric, value in setting.scores
-        ],
+        "tables": {name: _exported(ranked_table(setting, name), about) for name in metrics},
+        "times": _exported(time_table(setting), title),
+        "csv": csv_lines(map(formats.flatten, formats.summaries(setting.cells))),
+        "cells": list(map(_cell, setting.cells)),
+        "scores": [(place[id(cell)], *score) for cell, *score in setting.scores],
     }
 
 
 def _cell(cell: Cell) -> Json:
-    run, chosen = cell.records[0].run, [r.chosen for r in cell.records]
-    versions = dict.fromkeys(map(environment, cell.records))
+    run = cell.records[0].run
     facts = {
-        "Parameters": ", ".join(f"{name}={value}" for name, value in cell.params.items()),
-        "Chosen by tuning": [
-            f"seed {s}: {c}" for s, c in zip(cell.seeds, chosen, strict=False) if c
-        ],
+        "Parameters": [", ".join(f"{name}={value}" for name, value in cell.params.items())],
+        "Chosen by tuning": [f"seed {r.run.seed}: {r.chosen}" for r in cell.records if r.chosen],
         "Warnings": cell.warnings(),
-        "Errors": [f"seed {r.run.seed}, {STATUS_TEXT[r.status]}: {r.error}" for r in cell.failures],
-        "Machine": list(versions),
-        "Finished": _finished(cell),
-        "Hashes": f"data {run.data[:12]}, code {run.code[:12]}",
+        "Errors": [f"seed {record.run.seed}: {record.error}" for record in cell.failures],
+        "Machine": sorted(set(map(environment, cell.records))),
+        "Finished (UTC)": [_finished(cell)[:16].replace("T", " ")],
+        "Hashes": [f"data {run.data[:12]}, code {run.code[:12]}"],
     }
-    return {
+    names = {
         "label": cell.label,
         "dataset": cell.dataset,
-        "seconds": cell.cost,
-        "machine": machine(cell),
         "command": getattr(cell, "command", str)(),
-        "facts": {name: fact for name, fact in facts.items() if fact},
     }
+    return {**names, "seconds": cell.cost, "machine": machine(cell), "facts": facts}
 
 
-def _exported(table: Table) -> Json:
+def _exported(table: Table, about: str = "") -> Json:
     """A table with its lines of LaTeX and CSV, so that the page can save the rows that it shows."""
+    table = replace(table, caption=f"{table.caption}. {about}") if about else table
     keys = [" ".join(filter(None, column)) for column in table.columns]
     texts = [dict(zip(keys, (entry.text for entry in row), strict=True)) for row in table.rows]
     header, *lines = csv_lines(row | {"Table": table.caption} for row in texts)
@@ -174,10 +148,6 @@ def _exported(table: Table) -> Json:
         "latex": table.latex_parts(),
         "csv": ([header], lines, []),
     }
-
-
-def _first_run(cell: Cell) -> str:
-    return cell.records[0].run.key
 
 
 def _finished(cell: Cell) -> str:

@@ -6,9 +6,10 @@ from statistics import fmean, geometric_mean, median
 from pubench.reporting import formats
 from pubench.reporting.formats import NOT_RUN, mean_text, number_text
 from pubench.reporting.frame import Frame, machine, reading_order, setting_names
+from pubench.reporting.pages import templates
 from pubench.reporting.published import Published
 from pubench.reporting.statistics import differences, judge, mean_ranks
-from pubench.reporting.table import Entry, Table, escape_markdown
+from pubench.reporting.table import Entry, Table
 from pubench.results.cell import Cell
 from pubench.results.record import Record
 
@@ -25,6 +26,7 @@ class Standings:
 
     def __init__(self, task: Frame, metric: str) -> None:
         self.task, self.name, self.metric = task, metric, task.metrics[metric]
+        self.settings = dict(zip(task.settings, setting_names(task.settings), strict=True))
         self.columns = {(s, d): s.column(d, metric) for s in task.settings for d in s.datasets}
         judged = {contest: judge(column, self.metric) for contest, column in self.columns.items()}
         self.verdicts = {contest: verdict for contest, verdict in judged.items() if verdict}
@@ -37,24 +39,44 @@ class Standings:
         entered, won, clearly = self._tally(first)
         place = "shares first place" if self.ranks[first] == self.ranks[second] else "ranks first"
         text = (
-            f"{first} {place} by {self.metric.title}. It has the best mean in {won} of its "
-            f"{entered} contests, and a significant lead in {clearly}."
+            f"{first} {place} by {self.metric.title}. It has the best mean in {won} of {entered} "
+            f"contest{'s' if entered > 1 else ''}, and a significant lead in {clearly or 'none'}."
         )
         if (gap := self._gap(second, first)) is not None:
             side = "behind" if (gap > 0) == self.metric.lower_is_better or not gap else "ahead"
             unit = " points" if self.metric.percent else ""
-            text += (
-                f" Next is {second}, {number_text(abs(gap), self.metric)}{unit} {side} on average."
-            )
-        timed = Frame(
-            cell for cell in self.task.cells if cell.label == first and cell.cost is not None
-        )
+            size = number_text(abs(gap), self.metric)
+            text += f" Next in rank is {second}, {size}{unit} {side} on average."
+        timed = Frame(c for c in self.task.cells if c.label == first and c.cost is not None)
         cells = max((each.cells for each in timed.split(machine)), key=len)
         seconds = seconds_text(median(cell.cost or 0 for cell in cells))
         return f"{text} The median run of {first} takes {seconds} {machine(cells[0])}."
 
     def tables(self) -> list[Table]:
         return [self._methods(), self._winners()] if self.verdicts else []
+
+    def records(self, published: Published | None) -> Table:
+        """Published records, beside the best mean here."""
+        rows = []
+        for (setting, dataset), verdict in self.verdicts.items():
+            best, name = verdict.best[0], self.settings[setting]
+            identity = {"dataset": dataset, **setting.on(dataset)[best].setting}
+            for record in published.matching(identity) if published else ():
+                if self.name in record:
+                    ours = formats.score_entries(setting, dataset, self.name)[best].text
+                    theirs = mean_text(
+                        record[self.name], record.get(f"{self.name}_std"), self.metric
+                    )
+                    credit = (record.get(column, "") for column in ("method", "source"))
+                    rows.append(
+                        [f"{dataset} ({name})" if name else dataset, ours, best, theirs, *credit]
+                    )
+        headings = ["Dataset", "Best here", "By", "Published", "By", "Source"]
+        note = (
+            "The published values are from other splits than ours. They were not measured here, "
+            "and count in no rank or test."
+        )
+        return Table.of(f"{self.metric.title} beside published records", headings, rows, note)
 
     def _methods(self) -> Table:
         first, rows = next(iter(self.ranks)), []
@@ -66,31 +88,31 @@ class Standings:
             rows.append([label, f"{rank:.2f}", f"{won} of {entered}", str(clearly), *against])
         headings = ["Method", "Mean rank", "Best mean", "Significant lead"]
         headings += [f"{self.metric.title} against {first}", f"Time against {first}"]
+        names = "; ".join(name or "default" for name in self.settings.values())
         note = (
-            "A contest is a dataset in a setting. The last two columns are averages "
+            f"A contest is a dataset in a setting ({names}). The last two columns are averages "
             "over the contests that both methods ran, and the times are from the same machine."
         )
         return Table.of(f"The methods by {self.metric.title}", headings, rows, note)
 
     def _winners(self) -> Table:
-        def winner(setting: Frame, dataset: str) -> Entry:
+        def winner(setting: Frame, dataset: str) -> Entry | str:
             if not (verdict := self.verdicts.get((setting, dataset))):
-                return Entry("")
+                return ""
             text = f"{', '.join(verdict.best)} {number_text(verdict.margin, self.metric, '+')}"
             if verdict.significant:
                 return Entry(text, "lead")
-            return Entry(f"{text} ?" if verdict.too_few_seeds else text)
+            return f"{text} ?" if verdict.too_few_seeds else text
 
-        settings, datasets = self.task.settings, sorted(self.task.datasets, key=str.casefold)
-        rows = [
-            [dataset, *(winner(setting, dataset) for setting in settings)] for dataset in datasets
-        ]
-        names = zip(setting_names(settings), settings, strict=True)
-        headings = ["Dataset", *(f"{n or 'default'} ({len(s.labels)} methods)" for n, s in names)]
+        datasets = sorted(self.task.datasets, key=str.casefold)
+        rows = [[dataset, *(winner(s, dataset) for s in self.settings)] for dataset in datasets]
+        names = (
+            f"{name or 'default'} ({len(s.labels)} methods)" for s, name in self.settings.items()
+        )
         unsure = any(verdict.too_few_seeds for verdict in self.verdicts.values())
         notes = ["?: too few seeds to tell."] if unsure else []
         caption = f"The best {self.metric.title} in each contest, and its margin over the next"
-        return Table.of(caption, headings, rows, *notes)  # type: ignore[arg-type]
+        return Table.of(caption, ["Dataset", *names], rows, *notes)
 
     def _tally(self, label: str) -> tuple[int, int, int]:
         """How many contests a method entered, won, and won significantly."""
@@ -121,10 +143,8 @@ def ranked_table(setting: Frame, metric: str) -> Table:
     entries = {label.text: row for label, *row in scores.rows}
     rows = [[label, f"{rank:.2f}", *entries[label]] for label, rank in ranks.items()]
     rows += [[label, "n/a", *row] for label, row in entries.items() if label not in finished]
-    headings, notes = (
-        ["Method", "Mean rank", *setting.datasets],
-        formats.score_notes(setting, [metric]),
-    )
+    headings = ["Method", "Mean rank", *setting.datasets]
+    notes = formats.score_notes(setting, [metric])
     return Table.of(setting.metrics[metric].title, headings, rows, *notes)
 
 
@@ -145,30 +165,6 @@ def time_table(setting: Frame) -> Table:
     return Table.of(f"Time a run, in {units}", ["Method", *setting.datasets], rows, *notes)
 
 
-def records_table(task: Frame, name: str, published: Published) -> Table:
-    """Published records, beside the best mean here."""
-    metric, rows = task.metrics[name], []
-    for setting, setting_name in zip(task.settings, setting_names(task.settings), strict=True):
-        for dataset in setting.datasets:
-            column = setting.column(dataset, name)
-            best = judge(column, metric)
-            label = best.best[0] if best else next(iter(column), "")
-            ours = formats.score_entries(setting, dataset, name)[label].text if label else "n/a"
-            identity = {"dataset": dataset, **next(iter(setting.on(dataset).values())).setting}
-            for record in published.matching(identity):
-                if name in record:
-                    theirs = mean_text(record[name], record.get(f"{name}_std"), metric)
-                    place = f"{dataset} ({setting_name})" if setting_name else dataset
-                    source = record.get("source", published.source)
-                    rows.append([place, ours, label, theirs, record.get("method", ""), source])
-    headings = ["Dataset", "Best here", "By", "Published", "By", "Source"]
-    note = (
-        "The published values are their authors', from other splits than ours. They were not "
-        "measured here, and count in no rank or test."
-    )
-    return Table.of(f"{metric.title} beside published records", headings, rows, note)
-
-
 def seconds_text(seconds: float) -> str:
     return f"{seconds:.2g}" if seconds < 10 else f"{seconds:.0f}"
 
@@ -184,43 +180,17 @@ def board_page(
 ) -> str:
     """A board as Markdown. The summary is by its first metric, and `description` is Markdown."""
     frame = Frame(sorted(cells, key=reading_order))
-    summary, sections = [], []
-    for task in frame.tasks:
-        shown = [name for name in metrics if name in task.metrics]
-        shown = shown or list(task.cells[0].protocol.default_metrics)
-        standings = Standings(task, shown[0])
-        lead_in = f"{task.cells[0].task.upper()}: " if len(frame.tasks) > 1 else ""
-        tables = [*standings.tables(), records_table(task, shown[0], published or Published())]
-        summary += [f"**{escape_markdown(lead_in + standings.headline())}**", *_markdown(tables)]
-        sections += [part for setting in task.settings for part in _section(setting, shown)]
+    tasks = {t: [m for m in metrics if m in t.metrics] or t.default_metrics for t in frame.tasks}
     made = {f"Made on {environment(r)}.": None for cell in frame.cells for r in cell.records}
     notes = [*NOTES, " ".join(formats.dataset_notes(frame)), *made]
-    parts = [f"# {escape_markdown(title)}", *summary, "## About this board", description.strip()]
-    parts += [
-        "This command writes the page, and beside it the value for each seed:",
-        f"    {command}",
-    ]
-    parts += [*sections, "## Notes", "\n".join(f"- {escape_markdown(n)}" for n in notes if n)]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    page = templates("pubench.reporting").get_template("board.md")
+    parts = {"Standings": Standings, "ranked_table": ranked_table, "time_table": time_table}
+    about = {"title": title, "description": description.strip(), "command": command}
+    return page.render(
+        parts | about, formats=formats, tasks=tasks, published=published, notes=notes
+    )
 
 
 def environment(record: Record) -> str:
     versions = ", ".join(f"{name} {number}" for name, number in record.provenance.versions.items())
     return f"{record.provenance.hardware} ({record.run.device_type}) with {versions}"
-
-
-def _section(setting: Frame, metrics: Sequence[str]) -> list[str]:
-    first, *others = (ranked_table(setting, metric) for metric in metrics)
-    return [
-        f"## {escape_markdown(setting.title)}",
-        escape_markdown(formats.sampling(setting)),
-        *_markdown([first]),
-        "<details><summary>Other metrics, times and warnings</summary>",
-        *_markdown([*others, time_table(setting)]),
-        "\n".join(f"- {escape_markdown(warning)}" for warning in formats.warnings(setting)),
-        "</details>",
-    ]
-
-
-def _markdown(tables: Sequence[Table]) -> list[str]:
-    return [table.markdown() for table in tables if table.rows]

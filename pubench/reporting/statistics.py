@@ -45,20 +45,16 @@ def judge(column: Column, metric: Metric) -> Verdict | None:
     merits = {label: round(sign * fmean(values.values()), 12) for label, values in column.items()}
     first, *rivals = sorted(merits, key=lambda label: -merits[label])
     gaps = {label: round(merits[first] - merits[label], 12) for label in rivals}
-    beaten, seeds = {}, {}
-    for label in rivals:
-        leads = [sign * each for each in differences(column[first], column[label])]
-        seeds[label] = len(leads)
-        if len(leads) >= FEWEST_SEEDS:
-            test = t_test(leads)
-            beaten[label] = gaps[label] > 0 and test.difference > 0 and test.p_value < LEVEL  # type: ignore[operator]
-    undecided = [label for label in rivals if not beaten.get(label)]
+    leads = {r: [sign * each for each in differences(column[first], column[r])] for r in rivals}
+    tested = [label for label in rivals if len(leads[label]) >= FEWEST_SEEDS and gaps[label] > 0]
+    beaten = [r for r in tested if (interval := t_test(leads[r]).interval) and interval[0] > 0]
+    undecided = [label for label in rivals if label not in beaten]
     return Verdict(
         best=[first, *(label for label in rivals if not gaps[label])],
         margin=gaps[rivals[0]],
         significant=not undecided,
-        close=[r for r in undecided if r in beaten and metric.percent and 0 < gaps[r] <= CLOSE],
-        too_few_seeds=any(seeds[label] < ENOUGH_SEEDS for label in undecided),
+        close=[r for r in undecided if r in tested and metric.percent and gaps[r] <= CLOSE],
+        too_few_seeds=any(len(leads[label]) < ENOUGH_SEEDS for label in undecided),
     )
 
 

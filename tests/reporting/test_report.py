@@ -76,7 +76,7 @@ def test_a_reader_picks_sorts_and_opens_a_cell_by_keyboard(visit, cells):
     for _ in range(2):
         page.locator("#score-table").get_by_role("button", name="x").first.click()
     assert names(page) == [LONG % 1, "other", LONG % 2, "broken"]
-    page.locator("#score-table").get_by_role("button", name="75.0 ± 4.1 †").press("Enter")
+    page.locator("#score-table").get_by_role("button", name="75.0 ± 4.1").press("Enter")
     seeds = page.locator("dialog td:nth-child(2)").all_text_contents()
     assert seeds == ["80.00", "70.00", "75.00"] and "a CPU" in page.inner_text("dialog")
     page.keyboard.press("Escape")

@@ -35,9 +35,9 @@ def test_the_summary_compares_methods_only_where_both_ran(cells):
     standings = Standings(Frame(cells), "f1")
     methods, winners = standings.tables()
     assert standings.headline() == (
-        "top ranks first by F1. It has the best mean in 2 of its 3 contests, and a significant "
-        "lead in 2. Next is next, 8.0 points behind on average. The median run of top takes 2 CPU "
-        "seconds on A."
+        "top ranks first by F1. It has the best mean in 2 of 3 contests, and a significant lead "
+        "in 2. Next in rank is next, 8.0 points behind on average. The median run of top takes 2 "
+        "CPU seconds on A."
     )
     assert texts(methods) == [
         ["top", "1.33", "2 of 3", "2", "", ""],

@@ -59,7 +59,7 @@ function grid({ headings }, rows, columns, open) {
     return columns.map((at) => element("th", { scope: "col" }, heading(at)));
   });
   const body = rows.map((row) => element("tr", { class: row[0][0] ? "" : "aside" }, ...columns.map((at) => {
-    const [text, mark] = row[at], shown = mark === "lead" ? `${text} †` : text;
+    const [text, mark] = row[at], shown = mark === "lead" ? `${text}\u00a0†` : text;
     const click = text && open?.(row[0][0], at);
     return element(at ? "td" : "th", { class: mark, scope: at ? "" : "row" }, click ? button(shown, click) : shown);
   })));
@@ -99,8 +99,8 @@ function showCell(setting, cell) {
   })]);
   const headings = ["Seed", ...metrics.map(([, { title, percent }]) => (percent ? `${title} (%)` : title))];
   const time = cell.seconds === null ? cell.machine : `${Number(cell.seconds.toPrecision(3))} ${cell.machine}`;
-  const facts = Object.entries({ "Time a run": time, ...cell.facts }).flatMap(([name, values]) => [
-    element("dt", {}, name), ...[values].flat().map((value) => element("dd", {}, value)),
+  const facts = Object.entries({ "Time a run": [time], ...cell.facts }).filter(([, values]) => values[0]).flatMap(([name, values]) => [
+    element("dt", {}, name), ...values.map((value) => element("dd", {}, value)),
   ]);
   const seeds = grid({ headings: [headings] }, rows, [...headings.keys()]);
   $("dialog").replaceChildren(
@@ -119,7 +119,7 @@ function showCell(setting, cell) {
 // Names are broken into lines, never cut short: variants of a method differ only at the end.
 const wrapped = `split(replace(datum.label, regexp('(.{${LABEL_LENGTH}})(?=.)', 'g'), '$1\\n'), '\\n')`;
 const lineCount = (labels) => Math.ceil(Math.max(...labels.map((label) => label.length)) / LABEL_LENGTH);
-const number = (field, title, more) => ({ field, title, type: "quantitative", scale: { zero: false, padding: 12 }, ...more });
+const number = (field, title, more) => ({ field, title, type: "quantitative", scale: { zero: false, nice: false, padding: 12 }, ...more });
 const tooltip = (title) => [{ field: "label", title: "Method" }, { field: "value", aggregate: "mean", title, format: ".4~r" }];
 
 // A channel of DATA.styles for some of the rows, each of which keeps its look.
@@ -128,7 +128,7 @@ function style(channel, labels, more) {
   const scale = { domain: labels, range: labels.map((label) => range[domain.indexOf(label)]) };
   const longest = Math.min(LABEL_LENGTH, Math.max(...labels.map((label) => label.length)));
   const columns = Math.max(1, Math.floor(Math.min(innerWidth - 90, 480) / (7 * longest + 30)));
-  return { ...DATA.styles[channel], scale, legend: { labelExpr: wrapped, columns }, ...more };
+  return { ...DATA.styles[channel], scale, legend: { labelExpr: wrapped, columns, symbolStrokeWidth: 0 }, ...more };
 }
 
 function seedFigure(values, metric) {
@@ -154,13 +154,18 @@ function seedFigure(values, metric) {
 function meanFigure(caption, values, metric, x, joined) {
   const labels = unique(values.map((each) => each.label)), y = number("value", metric.axis);
   const means = { ...y, aggregate: "mean" };
+  const spread = [
+    { aggregate: ["mean", "stdevp"].map((op) => ({ op, field: "value", as: op })), groupby: ["label", x.field] },
+    { calculate: "datum.mean - datum.stdevp", as: "low" },
+    { calculate: "datum.mean + datum.stdevp", as: "high" },
+  ];
   const layer = [
-    { mark: { type: "errorbar", extent: "stdev" }, encoding: { y } },
+    { mark: "rule", transform: spread, encoding: { y: { ...y, field: "low" }, y2: { field: "high" } } },
     { mark: { type: "point", filled: true, size: 90, opacity: 1 },
       encoding: { y: means, shape: style("shape", labels), tooltip: tooltip(metric.axis) } },
   ];
   if (joined) layer.push({ mark: "line", encoding: { y: means, strokeDash: style("strokeDash", labels) } });
-  return { caption, values, height: 320, encoding: { x, color: style("color", labels) }, layer };
+  return { caption: `${caption} (mean and standard deviation)`, values, height: 320, encoding: { x, color: style("color", labels) }, layer };
 }
 
 // One figure for each machine, since times from two of them do not compare.
@@ -170,7 +175,7 @@ function timeFigures(scores, metric) {
     const values = timed.filter((each) => each.machine === machine);
     const powers = values.map((each) => Math.log10(each.seconds));
     const low = Math.floor(Math.min(...powers)), high = Math.floor(Math.max(...powers)) + 1;
-    const steps = high - low > 2 ? [1] : [1, 2, 5];
+    const steps = high - low > 3 ? [1] : [1, 2, 5];
     const ticks = Array.from({ length: high - low + 1 }, (_, at) => steps.map((step) => step * 10 ** (low + at)));
     const scale = { type: "log", domain: [10 ** low, 10 ** high] }, axis = { values: ticks.flat(), format: "~r" };
     const x = number("seconds", "Seconds a run (logarithmic scale)", { scale, axis });
@@ -187,18 +192,19 @@ function trendFigures(setting, metric) {
       .flatMap((each) => pickedScores(each).map((score) => ({ ...score, x: each.params[name] })));
     const xs = unique(values.map((each) => each.x)), title = name.replaceAll("_", " ");
     const x = number("x", title, { axis: { values: xs, format: "~r" } });
-    return xs.length > 1 ? [meanFigure(`${metric.title} against the ${title}`, values, metric, x, true)] : [];
+    const subtitle = `But for the ${title}, as in ${setting.title}`;
+    return xs.length > 1 ? [{ ...meanFigure(`${metric.title} against the ${title}`, values, metric, x, true), subtitle }] : [];
   });
 }
 
 function showFigures(place, name, specs) {
   for (const old of place.children) old.view?.finalize();
   place.replaceChildren(...specs.map(() => element("figure")));
-  specs.forEach(({ caption, values, ...spec }, at) => {
+  specs.forEach(({ caption, subtitle = pickedSetting().title, values, ...spec }, at) => {
     // A saved figure must say what it shows, so its title holds the dataset and the setting.
     const room = Math.floor(place.children[at].clientWidth / 7);
     const lines = (text) => text.match(new RegExp(`\\S.{0,${room}}(?=\\s|$)|\\S{1,${room}}`, "g"));
-    const title = { text: lines(`${form.graph.value}: ${caption}`), subtitle: lines(pickedSetting().title), anchor: "start", subtitleFontSize: 11 };
+    const title = { text: lines(`${form.graph.value}: ${caption}`), subtitle: lines(subtitle), anchor: "start", subtitleFontSize: 11 };
     const autosize = { type: "fit-x", contains: "padding" };
     drawChart(place.children[at], { title, data: { values }, width: "container", autosize, ...spec }, name);
   });
@@ -227,7 +233,7 @@ function show(dataset = form.graph.value) {
     const cell = setting.cells.find((each) => each.label === label && each.dataset === setting.datasets[column - skipped]);
     return cell && (() => showCell(setting, cell));
   };
-  const csv = () => [setting, ...setting.cells.filter((cell) => isPicked(cell.label))].map((each) => each.csv).join("");
+  const csv = () => setting.csv.filter((_, line) => line === 0 || isPicked(setting.cells[line - 1].label)).join("");
   const scores = pickedScores(setting);
   showStandings();
   $("#score-table").replaceChildren(tableBlock(setting.tables[metric.name], "scores", { keep: isPicked, open: opener(2), csv }));
@@ -243,7 +249,7 @@ function pickAll(checked) {
 
 const metricTitles = new Map(DATA.tasks.flatMap((task) => Object.entries(task.metrics)));
 form.metric.append(...[...metricTitles].map(([name, { title }]) => new Option(title, name)));
-form.setting.append(...settings.map((each, at) => new Option(each.title, at)));
+form.setting.append(...settings.map((each, at) => new Option(`${each.task.name}: ${each.name || "default"}`, at)));
 $("#methods").append(
   ...DATA.styles.color.scale.domain.map((label) =>
     element("label", {}, element("input", { type: "checkbox", name: "row", value: label, checked: "checked" }), " ", label)),
