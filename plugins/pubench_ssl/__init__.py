@@ -14,6 +14,8 @@ def pubench_methods() -> dict[str, dict[str, str]]:
             "gcn-knn": "pubench_ssl.fixed_graph:KnnGCN",
             "gcn-sknn": "pubench_ssl.fixed_graph:SampledKnnGCN",
             "gcn-rbf": "pubench_ssl.fixed_graph:RbfGCN",
+            "labelspread": "pubench_ssl.propagation:LabelSpread",
+            "poisson": "pubench_ssl.propagation:Poisson",
         },
         "pu": {"pssl": "pubench_ssl.pssl_pu:PositiveUnlabeledPSSL"},
     }

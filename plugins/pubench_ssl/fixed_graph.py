@@ -7,30 +7,44 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 from scipy import sparse
 
-from pubench import Graph, Prediction, SSLProblem, UsageError, nn
-from pubench_ssl.heuristics import knn_graph, rbf_graph, sampled_knn_graph
+from pubench import Cost, Graph, Prediction, SSLProblem, UsageError, nn
+from pubench_ssl.heuristics import knn_graph, rbf_graph, sampled_knn_graph, with_given_edges
 from pubench_ssl.network_method import ValidatedMethod, batches, cross_entropies
-from pubench_ssl.points import NEIGHBOR_GRID, Points
+from pubench_ssl.points import NEIGHBOR_GRID, Points, graph_cost
 
 MAX_RANDOM_EDGES = 20_000_000
+PRODUCTS_PER_SECOND = 4e9
 
 
 class FixedGraphMethod(ValidatedMethod):
+    def pairs(self, graph: Graph) -> float:
+        """At most how many edges it makes."""
+        return 0
+
+    def cost(self, graph: Graph) -> Cost:
+        pairs = self.pairs(graph) + graph.num_edges
+        products = 3 * self.hidden * (graph.features.size + 3 * pairs)
+        seconds = self.epochs * products / PRODUCTS_PER_SECOND
+        return graph_cost(graph, pairs, seconds, self._step_floats(graph))
+
+    def _step_floats(self, graph: Graph) -> int:
+        return self.hidden * (8 * graph.num_nodes + 5 * graph.num_features)
+
     def fit_on(
         self, adjacency: sparse.csr_array, points: Points, problems: Sequence[SSLProblem]
     ) -> list[Prediction]:
         from pubench_ssl.classifier import FixedGraphClassifier, probabilities
 
         layers, device = self.layers(problems[0].num_classes), problems[0].device
-        floats = self.hidden * (8 * points.count + 5 * points.graph.num_features)
         predictions: list[Prediction] = []
-        for batch in batches(problems, floats):
+        for batch in batches(problems, self._step_floats(points.graph)):
             seeds = [problem.seed for problem in batch]
             on_training, on_validation = cross_entropies(batch)
             fit = nn.fit(
                 FixedGraphClassifier(adjacency, points, layers, seeds, device),
                 on_training,
                 monitor=on_validation,
+                capture=True,
                 **self.model_dump(include={"epochs", "lr", "patience", "weight_decay"}),
             )
             predictions += map(Prediction, probabilities(fit.output))
@@ -58,9 +72,12 @@ class KnnGCN(FixedGraphMethod):
 
     k: PositiveInt = 20
 
+    def pairs(self, graph: Graph) -> float:
+        return graph.num_nodes * min(self.k, graph.num_nodes)
+
     def fit_many(self, problems: Sequence[SSLProblem]) -> list[Prediction]:
         points = Points(problems[0].graph, self.scaling)
-        return self.fit_on(knn_graph(points, self.k), points, problems)
+        return self.fit_on(with_given_edges(knn_graph(points, self.k), points), points, problems)
 
 
 class SampledKnnGCN(FixedGraphMethod):
@@ -73,8 +90,14 @@ class SampledKnnGCN(FixedGraphMethod):
     alpha: Annotated[float, Field(ge=0.5, le=1)] = 0.999
     """The probability of a kNN edge. Any other pair has 1 − `alpha`."""
 
+    def pairs(self, graph: Graph) -> float:
+        return graph.num_nodes * min(self.k, graph.num_nodes) + self._random_edges(graph)
+
+    def _random_edges(self, graph: Graph) -> float:
+        return (1 - self.alpha) * graph.num_nodes**2 / 2
+
     def check(self, graph: Graph) -> None:
-        edges = (1 - self.alpha) * graph.num_nodes**2 / 2
+        edges = self._random_edges(graph)
         if edges > MAX_RANDOM_EDGES:
             raise UsageError(
                 f"alpha={self.alpha} draws about {edges:,.0f} random edges among "
@@ -85,10 +108,10 @@ class SampledKnnGCN(FixedGraphMethod):
         self.check(problem.graph)
         points = Points(problem.graph, self.scaling)
         adjacency = sampled_knn_graph(points, self.k, self.alpha, problem.seed)
-        return self.fit_on(adjacency, points, [problem])[0]
+        return self.fit_on(with_given_edges(adjacency, points), points, [problem])[0]
 
 
-class RbfGCN(FixedGraphMethod):
+class RbfGCN(KnnGCN):
     """A GCN on the graph that a radial kernel weights, cut off beyond the `k` nearest points."""
 
     title: ClassVar = "GCN+RBF"
@@ -101,4 +124,5 @@ class RbfGCN(FixedGraphMethod):
 
     def fit_many(self, problems: Sequence[SSLProblem]) -> list[Prediction]:
         points = Points(problems[0].graph, self.scaling)
-        return self.fit_on(rbf_graph(points, self.k, self.bandwidth), points, problems)
+        adjacency = with_given_edges(rbf_graph(points, self.k, self.bandwidth), points)
+        return self.fit_on(adjacency, points, problems)

@@ -6,12 +6,17 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from pubench import Graph, is_bag_of_words, knn_edges, memoize, scale_features
+from pubench import Cost, Graph, is_bag_of_words, knn_edges, memoize, scale_features
 
-Scaling = Literal["auto", "unit", "standard", "none"]
-"""`auto` gives a bag of words rows of `unit` length, and standardises other features."""
+Scaling = Literal["auto", "unit", "tfidf", "standard", "range", "none"]
+"""`auto` gives a bag of words rows of `unit` length, and standardises other features.
+
+`tfidf` weighs words by their rarity first, and `range` scales each feature to a range of 1.
+"""
 
 NEIGHBOR_GRID = (10, 20, 50, 150)  # the same for all methods, since k matters most
+SEARCH_SECONDS = 1e-4  # for each point
+BYTES_PER_PAIR = 80
 
 
 class Points:
@@ -26,15 +31,30 @@ class Points:
     @cached_property
     def x(self) -> np.ndarray | sparse.csr_array:
         """The scaled features."""
-        from sklearn.preprocessing import normalize
+        from sklearn.preprocessing import minmax_scale, normalize
 
-        if self.scaling == "unit":
-            return normalize(self.graph.features)
-        return scale_features(self.graph.features, self.scaling)
+        features = self.graph.features
+        match self.scaling:
+            case "unit":
+                return normalize(features)
+            case "tfidf":
+                from sklearn.feature_extraction.text import TfidfTransformer
+
+                return sparse.csr_array(TfidfTransformer().fit_transform(features))
+            case "range":
+                return minmax_scale(self.graph.x)
+            case other:
+                return scale_features(features, other)
 
     def nearest(self, k: int) -> np.ndarray:
         """`[2, pairs]`: each point and its `k` nearest, every pair once, lower index first."""
         return memoize(_nearest_pairs, self.graph, k=k, scaling=self.scaling)
+
+
+def graph_cost(graph: Graph, pairs: float, seconds: float, floats: float = 0) -> Cost:
+    """The cost of finding that many `pairs` of neighbours, and of the work that follows."""
+    memory = BYTES_PER_PAIR * pairs + 4 * (3 * graph.features.size + floats)
+    return Cost(SEARCH_SECONDS * graph.num_nodes + seconds, memory)
 
 
 def distinct_pairs(edges: np.ndarray, count: int) -> np.ndarray:
@@ -50,5 +70,5 @@ def pair_keys(edges: np.ndarray, count: int) -> np.ndarray:
 
 def _nearest_pairs(graph: Graph, k: int, scaling: Scaling) -> np.ndarray:
     # By Euclidean distance, an empty document would be everyone's nearest neighbour.
-    metric = "cosine" if scaling == "unit" else "euclidean"
+    metric = "cosine" if scaling in ("unit", "tfidf") else "euclidean"
     return distinct_pairs(knn_edges(Points(graph, scaling).x, k, metric), graph.num_nodes)

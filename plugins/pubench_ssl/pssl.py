@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from pubench import Graph, Prediction, SSLProblem, UsageError, nn
+from pubench import Cost, Graph, Prediction, SSLProblem, UsageError, nn
 from pubench_ssl.network_method import NetworkMethod, P, ValidatedMethod, batches, cross_entropies
-from pubench_ssl.points import NEIGHBOR_GRID, Points
+from pubench_ssl.points import NEIGHBOR_GRID, Points, graph_cost
 from pubench_ssl.prior import Pattern, edge_prior
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pubench_ssl.network import Network
 
 MEMORY_SHARE = 0.5  # of the machine's memory, since the estimate is rough
+PRODUCTS_PER_SECOND = 2e9
 
 
 class LearnedGraphMethod(NetworkMethod):
@@ -38,20 +39,22 @@ class LearnedGraphMethod(NetworkMethod):
     temperature: PositiveFloat = 0.5
     encoder_width: PositiveInt = 16
 
+    def cost(self, graph: Graph) -> Cost:
+        candidates = self._candidates(graph)
+        width = self.samples * self.hidden + 2 * self.encoder_width
+        seconds = self.epochs * 6 * candidates * width / PRODUCTS_PER_SECOND
+        return graph_cost(graph, candidates, seconds, self.step_floats(graph, candidates))
+
     def check(self, graph: Graph) -> None:
         import psutil
 
-        nodes, reach = graph.num_nodes, self.k + self.extra * (self.pattern == "extended")
-        candidates = nodes * (nodes - 1) // 2
-        if self.pattern != "all":
-            candidates = min(candidates, nodes * reach)
-        needed, memory = 4 * self._floats(graph, candidates), psutil.virtual_memory().total
+        needed, memory = self.cost(graph).memory, psutil.virtual_memory().total
         if needed > MEMORY_SHARE * memory:
             advice = "Use pattern=extended" if self.pattern == "all" else "Lower k or extra"
             raise UsageError(
-                f"pattern={self.pattern} gives up to {candidates:,} candidate edges among "
-                f"{nodes:,} points, which need about {needed / 1e9:,.0f} GB; the limit is "
-                f"{MEMORY_SHARE:.0%} of this machine's {memory / 1e9:.0f} GB. {advice}."
+                f"pattern={self.pattern} gives up to {self._candidates(graph):,} candidate edges "
+                f"among {graph.num_nodes:,} points, which need about {needed / 1e9:,.0f} GB; the "
+                f"limit is {MEMORY_SHARE:.0%} of this machine's {memory / 1e9:.0f} GB. {advice}."
             )
 
     def networks(
@@ -65,7 +68,8 @@ class LearnedGraphMethod(NetworkMethod):
         points = Points(graph, self.scaling)
         prior = edge_prior(points, self.pattern, self.k, self.extra, self.alpha)
         latent = Latent(self.encoder_width, self.samples, self.temperature)
-        for batch in batches(problems, self._floats(graph, len(prior.probabilities))):
+        floats = self.step_floats(graph, len(prior.probabilities), classes, device)
+        for batch in batches(problems, floats):
             seeds = [problem.seed for problem in batch]
             yield batch, Network(prior, latent, points, self.layers(classes), seeds, device)
 
@@ -82,7 +86,9 @@ class LearnedGraphMethod(NetworkMethod):
             return reconstruction(logits) + self.kl_weight * kl
 
         schedule = self.model_dump(include={"epochs", "lr", "weight_decay"})
-        logits, edge_logits = nn.fit(network, negative_elbo, **schedule, **stopping).output
+        logits, edge_logits = nn.fit(
+            network, negative_elbo, **schedule, **stopping, capture=True
+        ).output
         candidates = {
             "edges": network.prior.pairs.astype(np.int32),
             "edge_prior": network.prior.probabilities.astype(np.float32),
@@ -93,10 +99,22 @@ class LearnedGraphMethod(NetworkMethod):
             for classes, edges in zip(probabilities(logits), learned, strict=True)
         ]
 
-    def _floats(self, graph: Graph, candidates: int) -> int:
+    def step_floats(
+        self, graph: Graph, candidates: int, classes: int = 10, device: str = "cpu"
+    ) -> int:
         """About how many float32 values one seed needs."""
-        per_node = 6 * self.samples * self.hidden + 20 * self.encoder_width
-        return candidates * (20 + 5 * self.samples) + graph.num_nodes * per_node
+        per_node = 6 * self.samples * (self.hidden + classes) + 20 * self.encoder_width
+        per_feature = 6 * (self.hidden + self.encoder_width)
+        per_pair = 20 + 5 * self.samples
+        if device != "cpu":  # the CPU's kernels keep no vector for a pair, but torch's operators do
+            per_pair += self.samples * (6 * self.hidden + 3 * classes) + 9 * self.encoder_width
+        return graph.num_nodes * per_node + graph.num_features * per_feature + candidates * per_pair
+
+    def _candidates(self, graph: Graph) -> int:
+        """An upper bound on their number."""
+        nodes, reach = graph.num_nodes, self.k + self.extra * (self.pattern == "extended")
+        pairs = nodes * (nodes - 1) // 2
+        return pairs if self.pattern == "all" else min(pairs, nodes * reach + graph.num_edges)
 
 
 class PSSL(LearnedGraphMethod, ValidatedMethod):

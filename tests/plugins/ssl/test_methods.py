@@ -1,5 +1,6 @@
 """What holds for every method of the ssl task."""
 
+import dataclasses
 import math
 from pkgutil import resolve_name
 
@@ -54,6 +55,23 @@ def test_its_grid_is_valid_and_has_at_most_eight_entries(method):
     assert 1 < math.prod(map(len, method.grid.values())) <= 8
     for name, values in method.grid.items():
         assert [method.configure("it", {name: v}).params[name] for v in values] == list(values)
+
+
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"logreg", "svm", "ffnn"}))
+def test_a_graph_method_uses_the_given_edges(name):
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    edges = np.nonzero((rng.random((200, 200)) < 0.3) & (y[:, None] == y))
+    graph = Graph(rng.normal(size=(200, 30)), np.stack(edges), y)
+    split, method = SSL().split(graph, seed=0), METHODS[name](**METHODS[name].quick)
+    given = dataclasses.replace(split.problem(), graph=graph.without_labels())
+    assert accuracy(method, split) < 0.7 < 0.85 < split.score(method.fit(given)).metrics["accuracy"]
+
+
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"logreg", "svm"}))
+def test_it_knows_that_many_points_cost_much(name):
+    small, large = (METHODS[name]().cost(Graph(np.ones((n, 2)))) for n in (500, 500_000))
+    assert small.seconds < 10 < large.seconds
+    assert small.memory < 1e8 < large.memory
 
 
 def test_a_random_graph_too_large_for_memory_is_refused():
