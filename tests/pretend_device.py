@@ -279,9 +279,6 @@ def pretending(cards=1, gigabytes=16):
 
 
 if os.environ.get("PRETEND_GPUS") and torch.Generator is torch._C.Generator:
-    from pubench.runner import devices
-
-    devices.count_gpus = lambda: machine.cards  # it trusts a build of torch that says "+cpu"
     _for_good = ExitStack()
     _size = float(os.environ.get("PRETEND_GB", "16"))
     _for_good.enter_context(pretending(int(os.environ["PRETEND_GPUS"]), _size))
