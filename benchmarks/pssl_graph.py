@@ -9,7 +9,7 @@ import numpy as np
 
 import pubench
 from pubench.core.registry import Registry
-from pubench.plan.sources import find_sources
+from pubench.plan.datasets import find_sources
 
 
 def same_class_shares(artifacts: str, y: np.ndarray) -> dict[str, float]:

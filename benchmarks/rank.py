@@ -19,7 +19,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-
 from pubench.tasks.binary_metrics import ranking_metrics
 
 TABLES = ("edges", "nodes", "positives", "truth")

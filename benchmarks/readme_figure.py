@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import fmean
 
 import vl_convert
-
 from pubench.leaderboard.stored import Results
+
 from pubench.reporting.chart import THEME, row_styles
 from pubench.reporting.frame import Frame, reading_order
 from pubench.reporting.standings import Standings

@@ -57,16 +57,16 @@ def method_file(tmp_path):
 @pytest.fixture
 def make_cell():
     """A cell from one value for each seed, which every metric gets. None is a seed that failed."""
+    from pubench.core.registry import current
     from pubench.results.cell import Cell
     from pubench.results.record import Provenance, Record, Run
-    from pubench.tasks import TASKS
 
     times = {"seconds": 9.0, "cpu_seconds": 2.0, "finished": "2027-01-01T00:00:00"}
     made = Provenance(**times, peak_memory_mb=1, hardware="a CPU", threads=1, versions={"x": "1"})
 
     def make(label, values, dataset="data", *, task="pu", params=None, error="broke", **setting):
         shared = {"task": task, "method": label, "params": params or {}, "dataset": dataset}
-        shared["setting"] = TASKS[task](**setting).params
+        shared["setting"] = (protocol := current().tasks[task].value(**setting)).params
         records = [
             Record(
                 run=Run(**shared, seed=seed, data="d", code="c", device_type="cpu"),
@@ -74,7 +74,7 @@ def make_cell():
                 provenance=made,
                 **{"status": "failed", "error": error}
                 if value is None
-                else {"metrics": dict.fromkeys(TASKS[task].metrics, value)},
+                else {"metrics": dict.fromkeys(protocol.metrics(), value)},
             )
             for seed, value in enumerate(values)
         ]

@@ -25,7 +25,7 @@ def table2(scope: Scope) -> Design:
     """GRAB, Table II: the datasets."""
 
     def counts(graph: Graph, name: str) -> dict[str, int]:
-        positives = int(np.sum(graph.labels() == graph.positive))
+        positives = int(graph.positive_mask().sum())
         return {
             "nodes": graph.num_nodes,
             "edges": graph.num_edges,

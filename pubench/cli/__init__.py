@@ -2,10 +2,11 @@
 
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
-from pubench.cli import catalog, check, leaderboard, new, rank, report, reproduce, run
+from pubench.cli import leaderboard, plugins, rank, run
 from pubench.core.errors import UsageError
 
 app = typer.Typer(
@@ -15,15 +16,26 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # plain help starts faster, and leaves brackets alone
 )
-app.command("run")(run.run)
-app.command("reproduce")(reproduce.reproduce)
+app.command("run", cls=run.RunCommand)(run.run)
+app.command("reproduce")(run.reproduce)
 app.command("rank")(rank.rank)
 app.add_typer(leaderboard.app, name="leaderboard")
-app.command("report")(report.report)
-app.command("list")(catalog.list_)
-app.command("fetch")(catalog.fetch)
-app.command("new")(new.new)
-app.command("check")(check.check)
+app.command("report")(run.report)
+app.command("list")(plugins.list_)
+app.command("fetch")(plugins.fetch)
+app.command("new")(plugins.new)
+app.command("check")(plugins.check)
+
+
+@app.callback(invoke_without_command=True)
+def options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        print(f"pubench {metadata.version('pubench')}")
+        raise typer.Exit
 
 
 def main() -> None:

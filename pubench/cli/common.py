@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -54,22 +54,27 @@ Debug = Annotated[
 ]
 
 
+def given(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A command's arguments without those that were left out, so that Python's defaults apply."""
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
 def plugins_kept_off_stdout() -> AbstractContextManager[object]:
     """Plugins are imported and checked in this process too, and may print as they please."""
     return redirect_stdout(sys.stderr)
 
 
-def finish(cells: Sequence[Cell]) -> None:
+def finish(cells: Sequence[Cell], missing_data: Iterable[str] = ()) -> None:
     """Say what went wrong in each cell, and exit with status 1 if a run failed."""
-    for message in dict.fromkeys(cell.missing_data for cell in cells if cell.missing_data):
+    for message in filter(None, dict.fromkeys([*(c.missing_data for c in cells), *missing_data])):
         log.warning(message)
     for cell in cells:
-        if failures := cell.failures:
-            seeds = ", ".join(str(record.run.seed) for record in failures)
+        if seeds := [record.run.seed for record in cell.failures]:
             what = "failed" if cell.status == "failed" else "ran out of memory"
+            which = f"{'seeds' if len(seeds) > 1 else 'seed'} {', '.join(map(str, seeds))}"
             log.error(
-                f"{cell.label} on {cell.dataset} {what} (seed{'s' * (len(failures) > 1)} {seeds}): "
-                f"{failures[0].error}\n  To repeat it: {cell.repeat}"
+                f"{cell.label} on {cell.dataset} {what} ({which}): {cell.failures[0].error}\n"
+                f"  To repeat it: {cell.command(seeds[0])} --debug"
             )
     if any(cell.status == "failed" for cell in cells):
         raise typer.Exit(1)

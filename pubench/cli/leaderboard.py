@@ -1,7 +1,7 @@
 """`pubench leaderboard update` and `pubench leaderboard check`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
@@ -25,7 +25,7 @@ def update(
     seeds: Annotated[
         int | None, Option(metavar="N", min=1, help="The seeds of runs that are new to a board.")
     ] = None,
-    task: Annotated[str | None, Option(metavar="pu|ssl", help="Their task.")] = None,
+    task: Annotated[str | None, Option(metavar="NAME", help="Their task.")] = None,
     device: common.Device = "auto",
     jobs: common.Jobs = None,
     timeout: common.Timeout = None,
@@ -36,10 +36,10 @@ def update(
     plugins: common.Plugins = None,
 ) -> None:
     """Compute boards and write their pages. In an empty folder, start a board."""
-    request: dict[str, Any] = {k: v for k, v in locals().items() if v is not None}
-    from pubench.leaderboard import updating
+    request = common.given(locals())
+    from pubench.boards.update import update
 
-    common.finish([cell for cells in updating.update(**request).values() for cell in cells])
+    common.finish([cell for cells in update(**request).values() for cell in cells])
 
 
 @app.command()
@@ -49,17 +49,22 @@ def check(
     methods: Methods = None,
     datasets: Datasets = None,
     seeds: Annotated[int | None, Option(metavar="N", help="Only the first N seeds.")] = None,
-    device: common.Device = "auto",
+    allow_missing: Annotated[
+        bool, Option("--allow-missing", help="Pass though a stored cell cannot be recomputed here.")
+    ] = False,
+    device: Annotated[
+        str | None, Option(metavar="NAMES", help="Default: the kind of device that made each cell.")
+    ] = None,
     jobs: common.Jobs = None,
     timeout: common.Timeout = None,
     scheduler: common.Scheduler = None,
     plugins: common.Plugins = None,
 ) -> None:
     """Recompute boards, never from stored runs, and fail if a number moved."""
-    request: dict[str, Any] = {k: v for k, v in locals().items() if v is not None}
-    from pubench.leaderboard import checking
+    request = common.given(locals())
+    from pubench.boards.check import check
 
     with common.plugins_kept_off_stdout():
-        verdict = checking.check(**request)
+        verdict = check(**request)
     print(verdict.render())
     raise typer.Exit(0 if verdict.passed else 1)

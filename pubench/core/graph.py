@@ -182,6 +182,10 @@ class Graph:
     def without_edges(self) -> Graph:
         return self.with_edges(None)
 
+    def with_features(self, x: Any) -> Graph:
+        """The same graph with other values in its feature columns."""
+        return self._replace(features=_features(x))
+
     def with_edges(self, edge_index: Any) -> Graph:
         """The same nodes with other edges: an array or an `Edges`."""
         return self._replace(**_edge_fields(edge_index, self.num_nodes))

@@ -1,6 +1,7 @@
 """Reuse of label-free work, such as an embedding, across priors and label rates."""
 
 import hashlib
+import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pubench.core.files import atomic_write
+from pubench.core import reads
+from pubench.core.files import WriteError, atomic_write
 from pubench.core.graph import Graph
 
 
@@ -53,11 +55,13 @@ def memoize(function: Callable[..., np.ndarray], graph: Graph, **arguments: obje
     path = memo.folder / f"{hashlib.sha256(repr(call).encode()).hexdigest()[:32]}.npz"
     # Absent or damaged, and in whatever way, the cure is to compute it again.
     with suppress(Exception), path.open("rb") as source, np.load(source) as stored:
-        value = stored["value"]
-        memo.seconds_saved += stored["seconds"]
-        return value
+        if reads.unchanged(files := json.loads(str(stored["reads"]))):
+            value = stored["value"]
+            memo.seconds_saved += stored["seconds"]
+            reads.so_far().update(files)
+            return value
     start = memo.clocks()
     value = function(graph, **arguments)
-    with atomic_write(path) as file:
-        np.savez(file, value=value, seconds=memo.clocks() - start)
+    with suppress(WriteError), atomic_write(path) as file:
+        np.savez(file, value=value, seconds=memo.clocks() - start, reads=json.dumps(reads.so_far()))
     return value

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
+from pubench.core.arrays import as_array
 from pubench.core.graph import Graph
 from pubench.core.params import Configurable
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
+
+
+class InvalidPrediction(ValueError):
+    """A method returned something that cannot be scored."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,6 +38,10 @@ class Problem:
     def edge_index(self) -> np.ndarray:
         """Every edge in both directions: `[2, 2 * edges]`."""
         return self.graph.edge_index
+
+    def checked(self, prediction: Prediction) -> Prediction:
+        """A valid prediction as NumPy arrays, with its decisions. Else `InvalidPrediction`."""
+        return prediction.checked(self.graph.num_nodes)
 
     def to_pyg(self) -> Data:
         """A copy of the graph and the revealed labels on the problem's device."""
@@ -90,6 +99,62 @@ class Prediction:
     """Whether `probabilities` can be read as chances, and not only as an order."""
     explain: Callable[[np.ndarray], Sequence[Sequence[Reason]]] | None = None
     """Gives the reasons of each of some nodes, the strongest first. Only `rank` calls it."""
+
+    def checked(self, nodes: int, classes: int | None = None) -> Prediction:
+        """A checked copy, with its decisions. With no `classes`, a node has one probability."""
+        shape = (nodes,) if classes is None else (nodes, classes)
+        probabilities = _probabilities(self.probabilities, shape)
+        if classes and not np.allclose(probabilities.sum(axis=1), 1, atol=1e-3):
+            raise InvalidPrediction("the probabilities of a point must add up to 1")
+        if self.decisions is None:
+            decisions = probabilities.argmax(axis=1) if classes else probabilities > 0.5
+        elif not np.isin(
+            decisions := _shaped(self.decisions, (nodes,), "decisions"), range(classes or 2)
+        ).all():
+            allowed = f"classes 0 to {classes - 1}" if classes else "true or false"
+            raise InvalidPrediction(f"the decisions must be {allowed}")
+        if self.prior is not None and not 0 <= self.prior <= 1:
+            raise InvalidPrediction(f"the prior is {self.prior}, outside 0 to 1")
+        said = self.warnings
+        if not (isinstance(said, list | tuple) and all(isinstance(each, str) for each in said)):
+            raise InvalidPrediction(f"the warnings must be a list of strings, not {said!r}")
+        artifacts = {name: as_array(values) for name, values in self.artifacts.items()}
+        for name in (name for name, values in artifacts.items() if values.dtype.hasobject):
+            raise InvalidPrediction(f"the artifact {name!r} must be an array of numbers or text")
+        return replace(
+            self,
+            probabilities=probabilities,
+            decisions=decisions.astype(np.int64 if classes else bool),
+            prior=_number(self.prior),
+            trace=[
+                Round(
+                    _probabilities(each.probabilities, shape), float(each.loss), _number(each.prior)
+                )
+                for each in self.trace
+            ],
+            artifacts=artifacts,
+        )
+
+
+def _probabilities(values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    probabilities = _shaped(values, shape, "probabilities").astype(np.float64)
+    if np.isnan(probabilities).any():
+        raise InvalidPrediction("the probabilities hold NaN")
+    low, high = probabilities.min(), probabilities.max()
+    if low < 0 or high > 1 + 1e-6:
+        raise InvalidPrediction(f"the probabilities run from {low:g} to {high:g}, outside 0 to 1")
+    return probabilities
+
+
+def _shaped(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
+    array = as_array(values)
+    if array.shape != shape:
+        raise InvalidPrediction(f"the {name} have shape {array.shape}, not {shape}")
+    return array
+
+
+def _number(value: Any) -> float | None:
+    return None if value is None else float(value)
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,17 @@ from types import ModuleType
 _folders: dict[Path, set[str]] = {}  # each plugin folder, with the modules imported before it
 
 
+def module_name(path: Path) -> str:
+    return f"pubench_plugin_{path.stem}"
+
+
 def import_plugin_file(path: Path) -> ModuleType:
     """Run the file afresh. As for a script, its folder comes first on the import path."""
     _forget_helpers()
     _folders[path.parent] = set(sys.modules)
     sys.path.insert(0, str(path.parent))
     importlib.invalidate_caches()
-    module = ModuleType(f"pubench_plugin_{path.stem}")
+    module = ModuleType(module_name(path))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     # Bytecode is checked by size and whole seconds, so it can outlive a quick edit.

@@ -1,62 +1,74 @@
 """Finding plugins, and looking up what they offer by name."""
 
+from __future__ import annotations
+
 import inspect
 import logging
 import pkgutil
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pluggy
 
 from pubench.core import hookspecs
-from pubench.core.dataset import Dataset
 from pubench.core.errors import UsageError, unknown
-from pubench.core.method import Method
 from pubench.core.plugin_files import import_plugin_file
-from pubench.tasks import TASKS
 
 log = logging.getLogger("pubench")
+PluginFiles = str | Path | Iterable[str | Path]
+KINDS = ("task", "method", "metric", "dataset", "labeling", "backbone", "experiment")
+BY_TASK = ("method", "metric")
+BASES = {"task": "pubench.Task", "method": "pubench.Method", "dataset": "pubench.Dataset"}
+
+
+class Plugin(NamedTuple):
+    name: str
+    """The entry point's name, or the file's path."""
+    file: Path | None = None
+    built_in: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One method, dataset or experiment that a plugin offers."""
+    """One thing that a plugin offers."""
 
+    kind: str
     name: str
-    plugin: str
-    """The entry point's name, or the file's path."""
-    file: Path | None
     target: Any
-    base: type | None
+    plugin: Plugin | None = None
+    """None for a class that the caller gave directly."""
 
     @cached_property
     def value(self) -> Any:
         """The class or function, imported now if the plugin gave only its address."""
+        offer = f"Plugin {self.plugin and self.plugin.name} offers the {self.kind} {self.name}"
         try:
-            value = (
-                pkgutil.resolve_name(self.target) if isinstance(self.target, str) else self.target
-            )
+            is_address = isinstance(self.target, str)
+            value = pkgutil.resolve_name(self.target) if is_address else self.target
         except (Exception, SystemExit) as error:
-            raise UsageError(f"Plugin {self.plugin} cannot load {self.name}: {error!r}") from error
-        if self.base and not (isinstance(value, type) and issubclass(value, self.base)):
-            raise UsageError(
-                f"Plugin {self.plugin} offers {self.name}, which is not a subclass of "
-                f"pubench.{self.base.__name__}."
-            )
+            raise UsageError(f"{offer}, but cannot load it: {error!r}") from error
+        base = BASES.get(self.kind)
+        if base and not (isinstance(value, type) and issubclass(value, pkgutil.resolve_name(base))):
+            raise UsageError(f"{offer}, which is not a subclass of {base}.")
+        if self.kind in ("metric", "labeling") and not callable(value):
+            raise UsageError(f"{offer}, which is not a function.")
         return value
 
 
 class Catalog:
     """Entries of one kind. Lookup ignores case and punctuation, and accepts titles."""
 
-    def __init__(self, kind: str, base: type | None = None) -> None:
-        self.kind, self.base = kind, base
-        self._entries: dict[str, Entry] = {}
+    def __init__(self, kind: str, entries: Iterable[Entry]) -> None:
+        self.kind = kind
+        self._entries = {name_key(entry.name): entry for entry in entries}
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self._entries.values())
@@ -82,63 +94,151 @@ class Catalog:
             except UsageError as error:
                 log.warning(str(error))
 
-    def add(self, offers: Mapping[str, Any], plugin: str, file: Path | None) -> None:
-        for name, target in offers.items():
-            if holder := self.named(name):
-                log.warning(
-                    f"Plugin {plugin} offers the {self.kind} {name!r}, a name that plugin "
-                    f"{holder.plugin} already has. It is left out: give it another name."
-                )
-            else:
-                self._entries[name_key(name)] = Entry(name, plugin, file, target, self.base)
+
+class Offer(NamedTuple):
+    kind: str
+    task: str | None
+    name: str
+    address: str
 
 
 class Registry:
     """Everything that installed plugins and the given plugin files offer."""
 
-    def __init__(self, plugin_files: Iterable[str | Path] = ()) -> None:
-        self.methods = {task: Catalog(f"{task} method", Method) for task in TASKS}
-        self.datasets = Catalog("dataset", Dataset)
-        self.experiments = Catalog("experiment")
-        # Built-ins go first, so that they keep their names.
-        points = entry_points(group="pubench")
-        for point in sorted(
-            points, key=lambda p: (getattr(p.dist, "name", "") != "pubench", p.name)
-        ):
-            self._add_plugin(point.name, None, point.load)
-        files = [plugin_files] if isinstance(plugin_files, str | Path) else plugin_files
-        for file in dict.fromkeys(Path(file).resolve() for file in files):
-            if not file.is_file():
-                raise UsageError(f"The plugin file {file} does not exist.")
-            self._add_plugin(str(file), file, partial(import_plugin_file, file))
+    def __init__(self, plugin_files: PluginFiles = ()) -> None:
+        self._manager = pluggy.PluginManager("pubench")
+        self._manager.add_hookspecs(hookspecs)
+        self.wrapper_files: list[Path] = []
+        """The plugin files with a hook wrapper, which may change anyone's offers."""
+        self._entries = self._register(plugin_files)
+        self.tasks, self.datasets = self.catalog("task"), self.catalog("dataset")
+        self.labelings, self.backbones = self.catalog("labeling"), self.catalog("backbone")
+        self.experiments = self.catalog("experiment")
+        self.methods = {task.name: self.catalog("method", task.name) for task in self.tasks}
+        """By task: the methods that were offered for that very task."""
+
+    def catalog(self, kind: str, *tasks: str) -> Catalog:
+        """The entries of a kind. For methods and metrics, a later task's replace an earlier's."""
+        entries = [e for task in tasks or [None] for e in self._entries[kind, task].values()]
+        return Catalog(" ".join([*tasks[-1:], kind]), entries)
+
+    def for_task(self, kind: str, task: type) -> Catalog:
+        """The methods or metrics of a task, with those of the tasks that it extends."""
+        names = {entry.value: entry.name for entry in self.tasks.working()}
+        return self.catalog(kind, *(names[base] for base in task.__mro__[::-1] if base in names))
 
     def tasks_of(self, method: str) -> list[str]:
-        """The tasks that have a method of this name."""
+        """The tasks that were offered a method of this name, the one offered first in front."""
         for lookup in (Catalog.named, Catalog.titled):
-            if tasks := [task for task, catalog in self.methods.items() if lookup(catalog, method)]:
-                return tasks
+            found = {e: task for task, c in self.methods.items() if (e := lookup(c, method))}
+            if found:
+                return [found[entry] for entry in sorted(found, key=self._order.index)]
         raise unknown("method", method, {e.name for c in self.methods.values() for e in c})
 
-    def _add_plugin(self, name: str, file: Path | None, load: Callable[[], object]) -> None:
-        # A manager for each plugin, so that one that raises in a hook takes no other with it.
-        manager = pluggy.PluginManager("pubench")
-        manager.add_hookspecs(hookspecs)
+    @contextmanager
+    def in_use(self) -> Iterator[Registry]:
+        """Make this the registry that `current` gives."""
+        token = _in_use.set(self)
         try:
-            manager.register(plugin := load(), name)
-            manager.check_pending()
-            if file and not manager.get_hookcallers(plugin):
+            yield self
+        finally:
+            _in_use.reset(token)
+
+    def _register(self, files: PluginFiles) -> dict[tuple[str, str | None], dict[str, Entry]]:
+        """Register the plugins that work, and sort their offers by kind, task and name."""
+        origins: dict[Offer, Plugin] = {}
+        offers: list[tuple[Offer, Any]] = []
+        # pluggy calls the last one first, and the first offer of a name keeps it.
+        for plugin, module in reversed(list(_load_plugins(files))):
+            with _reported(plugin):
+                offers = self._add(plugin, module)
+                origins |= {offer: plugin for offer, _ in offers if offer not in origins}
+        tasks = {offer.name for offer, _ in offers if offer.kind == "task"}
+        entries: dict[tuple[str, str | None], dict[str, Entry]] = defaultdict(dict)
+        self._order: list[Entry] = []
+        for offer, target in offers:
+            entry = Entry(offer.kind, offer.name, target, origins[offer])
+            holder = entries[offer.kind, offer.task].setdefault(name_key(offer.name), entry)
+            self._order.append(entry)
+            said = f"Plugin {origins[offer].name} offers the {offer.kind} {offer.name!r}"
+            if holder is not entry and holder.plugin:
+                log.warning(
+                    f"{said}, a name that plugin {holder.plugin.name} already has. "
+                    "It is left out: give it another name."
+                )
+            elif offer.task and offer.task not in tasks:
+                log.warning(f"{said} for {offer.task!r}, and no plugin offers such a task.")
+        return entries
+
+    def _add(self, plugin: Plugin, module: object) -> list[tuple[Offer, Any]]:
+        """All the offers with one more plugin. One that raises in a hook is taken out again."""
+        try:
+            self._manager.register(module, plugin.name)
+            self._manager.check_pending()
+            if plugin.file and not self._manager.get_hookcallers(module):
                 raise ValueError("it has no function marked @pubench.hookimpl")
-            for by_task in manager.hook.pubench_methods():
-                for task, offers in by_task.items():
-                    if task not in TASKS:
-                        raise ValueError(f"methods go by task, as in {{'pu': {{{task!r}: ...}}}}")
-                    self.methods[task].add(offers, name, file)
-            for offers in manager.hook.pubench_datasets():
-                self.datasets.add(offers, name, file)
-            for offers in manager.hook.pubench_experiments():
-                self.experiments.add(offers, name, file)
-        except (Exception, SystemExit) as error:
-            log.warning(f"Plugin {name} failed to load: {type(error).__name__}: {error}")
+            offers = list(self._offers())
+        except BaseException:
+            if self._manager.is_registered(module):
+                self._manager.unregister(module)
+            raise
+        hooks = self._manager.get_hookcallers(module) or []
+        own = [each for hook in hooks for each in hook.get_hookimpls() if each.plugin is module]
+        if plugin.file and any(each.wrapper or each.hookwrapper for each in own):
+            self.wrapper_files.append(plugin.file)
+        return offers
+
+    def _offers(self) -> Iterator[tuple[Offer, Any]]:
+        for kind in KINDS:
+            for answer in getattr(self._manager.hook, f"pubench_{kind}s")():
+                for task, targets in answer.items() if kind in BY_TASK else [(None, answer)]:
+                    if not isinstance(targets, Mapping):
+                        raise ValueError(f"{kind}s go by task, as in {{'pu': {{{task!r}: ...}}}}")
+                    for name, target in targets.items():
+                        yield Offer(kind, task, name, address_of(target)), target
+
+
+_in_use: ContextVar[Registry | None] = ContextVar("registry", default=None)
+_installed = cache(Registry)
+
+
+def current() -> Registry:
+    """The plugins of the command in hand, or else the installed ones."""
+    return _in_use.get() or _installed()
+
+
+def _load_plugins(files: PluginFiles) -> Iterator[tuple[Plugin, object]]:
+    """Built-ins, then installed plugins by name, then the files in their order."""
+    loaders: dict[Plugin, Callable[[], object]] = {}
+    points = entry_points(group="pubench")
+    built_in = {point: getattr(point.dist, "name", "") == "pubench" for point in points}
+    for point in sorted(points, key=lambda point: (not built_in[point], point.name)):
+        loaders[Plugin(point.name, built_in=built_in[point])] = point.load
+    for file in (Path(f).resolve() for f in ([files] if isinstance(files, str | Path) else files)):
+        if not file.is_file():
+            raise UsageError(f"The plugin file {file} does not exist.")
+        loaders[Plugin(str(file), file)] = partial(import_plugin_file, file)
+    loaded = []
+    for plugin, load in loaders.items():
+        with _reported(plugin):
+            loaded.append((plugin, load()))
+    return iter(loaded)
+
+
+@contextmanager
+def _reported(plugin: Plugin) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        log.warning(f"Plugin {plugin.name} failed to load: {type(error).__name__}: {error}")
+
+
+def address_of(target: Any) -> str:
+    """The module and name of a class or a function, or for the class of another object."""
+    if isinstance(target, str):
+        return target
+    named = target if hasattr(target, "__qualname__") else type(target)
+    return f"{named.__module__}:{named.__qualname__}"
 
 
 def name_key(name: str) -> str:
@@ -147,5 +247,5 @@ def name_key(name: str) -> str:
 
 
 def summary_of(offer: object) -> str:
-    """The first paragraph of a method's, dataset's or experiment's docstring, on one line."""
+    """The first paragraph of a docstring, on one line."""
     return " ".join(inspect.cleandoc(offer.__doc__ or "").split("\n\n")[0].split())

@@ -9,9 +9,9 @@ from pubench.core.errors import UsageError
 from pubench.core.graph import read_only
 from pubench.core.method import Method, Prediction
 from pubench.core.registry import Registry
+from pubench.core.specs import expand, format_spec, parse_specs
 from pubench.core.task import InvalidPrediction
 from pubench.inputs.assembly import OwnGraph
-from pubench.plan.specs import expand, format_spec, parse_specs
 from pubench.ranking import held_out
 from pubench.runner.seeding import seeded
 from pubench.tasks.pu import PUProblem, checked_outputs

@@ -1,12 +1,54 @@
 """A table cell: the results of one method on one dataset in one setting, over seeds."""
 
+import json
+import shlex
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from pydantic import ConfigDict
 
+from pubench.core.errors import UsageError
+from pubench.core.graph import Graph
+from pubench.core.registry import Registry, current
+from pubench.core.task import Metric, Split, Task
 from pubench.results.record import Record
-from pubench.tasks import TASKS, Task
+
+
+class CellKey(NamedTuple):
+    """The identity of a cell, in a plan, a results folder, a board or a table."""
+
+    task: str
+    setting: str
+    """As JSON, and without default values, so that a task can gain a setting."""
+    label: str
+    dataset: str
+    tuned: bool
+
+    @classmethod
+    def of(cls, task: str, protocol: Task, label: str, dataset: str, tuned: bool) -> Self:
+        return cls(task, json.dumps(protocol.changed_params, sort_keys=True), label, dataset, tuned)
+
+
+class AbsentTask(Task):
+    """Stands in for a task whose plugin is not loaded, so that its results still open."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def split(self, graph: Graph, seed: int) -> Split:
+        raise UsageError("The plugin of this task is not loaded.")
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+
+def protocol_of(registry: Registry, task: str, setting: dict[str, Any]) -> Task:
+    """A stored setting as an instance of its task."""
+    with suppress(UsageError):
+        return registry.tasks[task].value.configure(task, setting)
+    return AbsentTask.model_construct(**setting)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +60,7 @@ class Cell:
     params: dict[str, Any]
     dataset: str
     setting: dict[str, Any]
+    tuned: bool = False
     seeds: list[int]
     records: list[Record] = field(default_factory=list)
     """In the order of `seeds`, but without any run that was not attempted."""
@@ -25,8 +68,25 @@ class Cell:
     """Why the dataset could not be loaded."""
     dataset_note: str = ""
     """What a caption should say of the dataset."""
-    repeat: str = ""
-    """The command that repeats the first run that failed."""
+    rounding: dict[str, list[float]] = field(default_factory=dict)
+    """On a board: how far rounding alone moved each metric, for the seeds that were tried."""
+    registry: Registry = field(default_factory=current, repr=False, compare=False)
+
+    @cached_property
+    def protocol(self) -> Task:
+        return protocol_of(self.registry, self.task, self.setting)
+
+    @cached_property
+    def key(self) -> CellKey:
+        return CellKey.of(self.task, self.protocol, self.label, self.dataset, self.tuned)
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        """The task's metrics, and any other that the records hold."""
+        with self.registry.in_use():
+            known = self.protocol.metrics()
+        stored = (name for record in self.records for name in record.metrics if name not in known)
+        return known | {name: Metric(lambda *_: None, name) for name in stored}
 
     @property
     def status(self) -> str:
@@ -42,10 +102,6 @@ class Cell:
     @property
     def failures(self) -> list[Record]:
         return [record for record in self.records if record.status != "ok"]
-
-    @property
-    def protocol(self) -> Task:
-        return TASKS[self.task](**self.setting)
 
     @property
     def seconds(self) -> float | None:
@@ -66,11 +122,32 @@ class Cell:
             return []
         return [record.metrics[metric] for record in self.records]
 
+    def command(self, seed: int | None = None) -> str:
+        """The command that repeats the cell, or one of its seeds."""
+        spec, plugins = (
+            (self.records[0].label, self.records[0].plugins) if self.records else ("", [])
+        )
+        words = ["pubench", "run", "--methods", spec or self.label, "--datasets", self.dataset]
+        words += ["--task", self.task, *(["--tune"] if self.tuned else [])]
+        for name, value in self.protocol.changed_params.items():
+            if value is not None:
+                text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+                words += [f"--{name.replace('_', '-')}", text]
+        words += [word for file in plugins for word in ("--plugin", file)]
+        if seed is None and self.seeds == list(range(len(self.seeds))):
+            return shlex.join([*words, "--seeds", str(len(self.seeds))])
+        seeds = self.seeds if seed is None else [seed]
+        return shlex.join([*words, *(word for each in seeds for word in ("--seed", str(each)))])
+
     def summary(self) -> dict[str, Any]:
         """The cell as `--format json` prints it."""
         metrics = {
-            metric: {"mean": float(np.mean(values)), "std": float(np.std(values)), "values": values}
-            for metric in TASKS[self.task].metrics
+            metric: {
+                "mean": float(np.mean(values)),
+                "std": float(np.std(values)) if len(values) > 1 else None,
+                "values": values,
+            }
+            for metric in self.metrics
             if (values := self.values(metric))
         }
         optional = {
@@ -79,12 +156,9 @@ class Cell:
             "errors": [{"seed": r.run.seed, "error": r.error} for r in self.failures],
             "missing_data": self.missing_data,
         }
+        names = ("task", "method", "label", "params", "dataset", "status")
         return {
-            **{
-                name: getattr(self, name)
-                for name in ("task", "method", "label", "params", "dataset")
-            },
-            "status": self.status,
+            **{name: getattr(self, name) for name in names},
             **self.setting,
             "seeds": self.seeds,
             "metrics": metrics,
@@ -92,12 +166,16 @@ class Cell:
             **{name: value for name, value in optional.items() if value},
         }
 
-    def warnings(self) -> list[str]:
-        seeds: dict[str, list[str]] = {}
+    def warned_seeds(self) -> dict[str, list[int]]:
+        """Each warning, with the seeds that gave it."""
+        seeds: dict[str, list[int]] = {}
         for record in self.records:
             for warning in record.warnings:
-                seeds.setdefault(warning, []).append(str(record.run.seed))
+                seeds.setdefault(warning, []).append(record.run.seed)
+        return seeds
+
+    def warnings(self) -> list[str]:
         return [
-            f"{warning} (seed{'s' * (len(at) > 1)} {', '.join(at)})"
-            for warning, at in seeds.items()
+            f"{warning} ({'seeds' if len(at) > 1 else 'seed'} {', '.join(map(str, at))})"
+            for warning, at in self.warned_seeds().items()
         ]

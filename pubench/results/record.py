@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Stored(BaseModel):
@@ -28,7 +28,7 @@ class Run(Stored):
     data: str
     """A hash of the dataset's content."""
     code: str
-    """A hash of the source of the method and the task."""
+    """A hash of the source of the method, the task and the runner, and of libraries' versions."""
     device_type: str
 
     @property
@@ -57,8 +57,10 @@ class Record(Stored):
     status: Literal["ok", "oom", "failed"] = "ok"
     error: str = ""
     label: str = ""
-    """The method with the parameters that differ from its defaults."""
+    """The method with the parameters that are searched, or differ from its defaults."""
     metrics: dict[str, float] = {}
+    metric_code: dict[str, str] = {}
+    """A hash of the source of each metric that was applied."""
     validation: float | None = None
     prior_estimate: float | None = None
     trace: list[dict[str, float | None]] = []
@@ -67,4 +69,10 @@ class Record(Stored):
     """In a tuned run, the values that won."""
     artifacts: str | None = None
     """The name of an .npz file in the same folder."""
+    predictions: str | None = None
+    """The path of an .npz file in the results folder, under `--save-predictions`."""
+    plugins: list[str] = []
+    """The plugin files that the run needs."""
+    reads: dict[str, str] = {}
+    """A hash of each other file that the method read."""
     provenance: Provenance

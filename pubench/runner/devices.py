@@ -30,9 +30,6 @@ class Allocation:
     threads: int
 
 
-Seat = Allocation
-
-
 def resolve_devices(device: str, in_process: bool = False) -> list[str]:
     """This machine's devices that `auto`, `cpu`, `cuda` or a list such as `cuda:0,cuda:1` means."""
     return choose_devices(device, probe_gpus(in_process) if wants_gpu(device) else [], "here")

@@ -18,6 +18,7 @@ class Options(Configurable):
     shard: tuple[int, int] | None = None
     """(I, N): do only the I-th of N parts of the plan, counting from 0."""
     results: Path | None = None
+    save_predictions: bool = False
     force: bool = False
     """Run again, whatever is stored."""
     dry_run: bool = False

@@ -8,20 +8,23 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from pubench.plan.fingerprint import NUMERICAL_LIBRARIES
 from pubench.results.record import Provenance
-from pubench.runner.devices import Seat
-
-LIBRARIES = ("pubench", "torch", "torch-geometric", "numba", "numpy", "scipy", "scikit-learn")
+from pubench.runner.devices import Allocation
 
 
-def provenance(seat: Seat, seconds: float, cpu_seconds: float = 0.0) -> Provenance:
+def provenance(
+    allocation: Allocation, seconds: float, cpu_seconds: float = 0.0, name_gpu: bool = True
+) -> Provenance:
+    """Naming a GPU starts CUDA, which only a process that has used it may risk."""
+    device = allocation.device
     return Provenance(
         finished=datetime.now(UTC).isoformat(timespec="microseconds"),
         seconds=seconds,
         cpu_seconds=cpu_seconds,
         peak_memory_mb=round(peak_memory_mb(), 1),
-        hardware=hardware(seat.device),
-        threads=seat.threads,
+        hardware=hardware(device) if name_gpu or device == "cpu" else device,
+        threads=allocation.threads,
         versions=versions(),
     )
 
@@ -52,4 +55,5 @@ def hardware(device: str = "cpu") -> str:
 
 @cache
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    libraries = {name: version(name) for name in ("pubench", *NUMERICAL_LIBRARIES)}
+    return {"python": platform.python_version()} | libraries

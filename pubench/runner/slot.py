@@ -15,8 +15,7 @@ from pathlib import Path
 
 from pubench.core.files import WriteError
 from pubench.runner.devices import Allocation
-from pubench.runner.failure import Failure
-from pubench.runner.jobs import Job, Outcome
+from pubench.runner.jobs import Failure, Job, Outcome
 from pubench.runner.process import Crash, Worker
 from pubench.runner.worker import attempt, warm_up
 
@@ -106,7 +105,7 @@ class Slot:
     def _warm_up(self, job: Job) -> None:
         """Wait for a live worker, so that start-up never counts against a timeout."""
         device, timed = self.allocation.device, self.timeout is not None
-        arguments = (job.runs[0], job.plugin_file, device, timed)
+        arguments = (job.without_graph(), device, timed)
         try:
             self._live_worker().call(warm_up, *arguments)
         except Crash:  # it died while idle, which is no fault of the job

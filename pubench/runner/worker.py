@@ -1,31 +1,28 @@
-"""What a worker does with a job: split, fit and score."""
+"""What a worker does with a job: load its plugins, split, and fit."""
 
 import gc
-import io
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+import multiprocessing
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 
-import numpy as np
-
-from pubench.core.files import WriteError
-from pubench.core.graph import as_array
+from pubench.core import reads
 from pubench.core.memo import remembering
-from pubench.core.method import Method, Prediction, Problem
-from pubench.core.registry import Registry
-from pubench.core.task import InvalidPrediction, Split
-from pubench.plan.rows import code_version
-from pubench.results.record import Provenance, Record, Run
-from pubench.runner.devices import Seat
-from pubench.runner.failure import Failure
-from pubench.runner.jobs import Job, Outcome
+from pubench.core.method import Method
+from pubench.core.registry import Entry, Registry
+from pubench.core.task import Task
+from pubench.plan.fingerprint import code_version, named_entries
+from pubench.results.record import Record
+from pubench.runner.devices import Allocation
+from pubench.runner.fitting import checked_fit, prepare
+from pubench.runner.jobs import Failure, Job, Outcome
 from pubench.runner.provenance import provenance
-from pubench.runner.seeding import seeded
-from pubench.tasks import TASKS
+
+MANY_OBJECTS = 50_000  # as after the import of torch
 
 
-def warm_up(run: Run, plugin_file: Path | None, device: str, timed: bool) -> None:
+def warm_up(job: Job, device: str, timed: bool) -> None:
     """Take the device and, if a timeout would count them, do the slow imports beforehand."""
     if timed or device != "cpu":
         import torch
@@ -33,81 +30,76 @@ def warm_up(run: Run, plugin_file: Path | None, device: str, timed: bool) -> Non
         if device != "cpu":
             torch.cuda.set_device(device)
     if timed:
-        with suppress(BaseException):  # the attempt will meet the error again, and report it
-            _load_method(run, plugin_file).warm_up()
+        with suppress(BaseException), _loaded(job):  # the attempt will meet the error again
+            pass
 
 
-def attempt(job: Job, seat: Seat) -> list[Outcome] | Failure:
+def attempt(job: Job, allocation: Allocation) -> list[Outcome] | Failure:
     """`run_job`, with whatever a method raises as a value."""
     try:
-        return run_job(job, seat)
-    except WriteError:
-        raise
+        return run_job(job, allocation)
     except BaseException as error:  # a worker ignores Ctrl-C, so even that one is the method's
         return Failure.of(error)
 
 
-def run_job(job: Job, seat: Seat) -> list[Outcome]:
-    first = job.runs[0]
-    with _without_garbage_collection():
-        method = _load_method(first, job.plugin_file)
-        method.warm_up()
-    splits = [TASKS[run.task](**run.setting).split(job.graph, run.seed) for run in job.runs]
-    problems = [split.problem(seat.device) for split in splits]
-    predictions, seconds = _fit(method, problems, job.memo_folder / first.code)
-    if len(predictions) != len(problems):
-        raise InvalidPrediction(f"{len(predictions)} predictions came for {len(problems)} problems")
-    made = provenance(seat, *seconds / len(problems))
-    scored = zip(job.runs, splits, predictions, strict=True)
-    return [_score(*each, job.label, made) for each in scored]
+def run_job(job: Job, allocation: Allocation) -> list[Outcome]:
+    with _loaded(job) as (task, method), remembering(job.memo_folder) as memo:
+        splits = [task(**run.setting).split(job.graph, run.seed) for run in job.runs]
+        problems = [split.problem(allocation.device) for split in splits]
+        start = memo.clocks()
+        predictions = checked_fit(method, problems)
+        seconds, cpu_seconds = (memo.clocks() - start) / len(problems)
+        answers = [split.answer(each) for split, each in zip(splits, predictions, strict=True)]
+        files = dict(reads.so_far())
+    made = provenance(allocation, seconds, cpu_seconds)
+    return [
+        Outcome(
+            Record(
+                run=run, label=job.label, prior_estimate=answer.prior, reads=files, provenance=made
+            ),
+            replace(answer, explain=None),
+        )
+        for run, answer in zip(job.runs, answers, strict=True)
+    ]
 
 
 @contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Imports make many objects and no garbage. Looking for it takes a sixth of their time."""
-    was_enabled = gc.isenabled()
+def _loaded(job: Job) -> Iterator[tuple[type[Task], Method]]:
+    """The job's task and method, ready to use, with their plugins as the current ones."""
+    run = job.runs[0]
+    with ExitStack() as stack:
+        if not job.built_in:
+            stack.enter_context(reads.watching(run.code, job.memo_folder))
+            reads.note([*run.params.values(), *run.setting.values()])
+        with _quiet_imports():
+            registry = stack.enter_context(Registry(job.plugin_files).in_use())
+            task = registry.tasks[run.task]
+            if job.method_class:
+                entry = Entry("method", run.method, job.method_class)
+            else:
+                entry = registry.for_task("method", task.value)[run.method]
+                entries = [entry, task, *named_entries(registry, run.params, run.setting)]
+                if code_version(entries) != run.code:
+                    raise RuntimeError(
+                        f"the worker's source or libraries for {run.method} differ from the plan's"
+                    )
+            method = entry.value(**run.params)
+            prepare(method)
+        yield task.value, method
+
+
+@contextmanager
+def _quiet_imports() -> Iterator[None]:
+    """The planner has already reported broken plugins. And imports make many objects and no
+    garbage, so that looking for it would take a sixth of their time."""
+    was_collecting = gc.isenabled()
     gc.disable()
+    logging.disable(logging.WARNING)
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
-
-
-def _load_method(run: Run, plugin_file: Path | None) -> Method:
-    logging.disable(logging.WARNING)  # the planner has already reported broken plugins
-    try:
-        entry = Registry([plugin_file] if plugin_file else []).methods[run.task][run.method]
-    finally:
         logging.disable(logging.NOTSET)
-    if code_version(entry, run.task) != run.code:
-        raise RuntimeError(f"the worker's source for {run.method} is not the one that was planned")
-    return entry.value(**run.params)
-
-
-def _fit(
-    method: Method, problems: Sequence[Problem], memo_folder: Path
-) -> tuple[list[Prediction], np.ndarray]:
-    """The predictions, and their wall and CPU seconds without the import of torch."""
-
-    def discount(seconds: np.ndarray) -> None:
-        memo.seconds_saved -= seconds
-
-    with remembering(memo_folder) as memo, seeded(problems[0].seed, discount):
-        start = memo.clocks()
-        return list(method.fit_many(problems)), memo.clocks() - start
-
-
-def _score(run: Run, split: Split, prediction: Prediction, label: str, made: Provenance) -> Outcome:
-    if not isinstance(prediction, Prediction):
-        raise InvalidPrediction(
-            f"fit must return a pubench.Prediction, not {type(prediction).__name__}"
-        )
-    scores = vars(split.score(prediction))
-    record = Record(
-        run=run, label=label, prior_estimate=prediction.prior, provenance=made, **scores
-    )
-    artifacts = {name: as_array(value) for name, value in prediction.artifacts.items()}
-    # What cannot be stored must fail this run now, and not the whole command later.
-    np.savez(io.BytesIO(), allow_pickle=False, **artifacts)
-    return Outcome(record, artifacts)
+        if multiprocessing.parent_process() and gc.get_count()[0] > MANY_OBJECTS:
+            gc.freeze()
+        if was_collecting:
+            gc.enable()

@@ -1,28 +1,20 @@
-"""The small generated graphs and splits that the checks use."""
+"""The small generated problems of the checks, and the results of fitting a method to them."""
 
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from pubench.core.errors import unknown
+from pubench.core.errors import UsageError
 from pubench.core.graph import Graph
-from pubench.core.method import Method
-from pubench.tasks import TASKS, Task
+from pubench.core.method import InvalidPrediction, Method, Prediction, Problem
+from pubench.core.registry import current
+from pubench.core.task import Split, Task
+from pubench.runner.fitting import checked_fit, prepare
 
 NODES, PARTNERS, HOMOPHILY = 120, 3, 0.85
-SETTINGS: dict[str, dict[str, dict[str, Any]]] = {
-    "pu": {
-        "usual": {"prior": "known"},
-        "other": {"label_rate": 0.25, "prior": "unknown"},
-        "scarce": {"label_rate": 0.03, "prior": "known"},  # one of 40 positives
-    },
-    "ssl": {
-        "usual": {"sizes": (18, 24, 78)},
-        "other": {"sizes": (12, 18, 60)},
-        "scarce": {"sizes": (3, 6, 111)},  # one point of each of 3 classes
-    },
-}
+SEED = 1
+ROUNDING = 1e-12
 
 
 class ContractError(AssertionError):
@@ -55,9 +47,8 @@ def with_isolated_nodes(graph: Graph) -> Graph:
 
 
 def setting_for(method: Method, task: str, case: str = "usual") -> Task:
-    if task not in TASKS:
-        raise unknown("task", task, TASKS)
-    return TASKS[task](**SETTINGS[task][case]).for_method(method)
+    cls = current().tasks[task].value
+    return cls(**cls.check_settings.get(case, {})).for_method(method)
 
 
 def with_other_hidden_labels(graph: Graph, setting: Task, seed: int) -> Graph:
@@ -75,3 +66,52 @@ def with_other_hidden_labels(graph: Graph, setting: Task, seed: int) -> Graph:
             if (setting.split(changed, seed).test_mask == test_mask).all():
                 graph = changed
     return graph
+
+
+def draw(
+    method: Method, task: str, graph: Graph | None = None, case: str = "usual", seed: int = SEED
+) -> Split:
+    """The task's own split, by default of a new graph, so that no check can spoil another."""
+    return setting_for(method, task, case).split(graph or generate_graph(), seed)
+
+
+def fit(method: Method, split: Split, problem: Problem | None = None) -> Prediction:
+    """The method's valid prediction for one split. Like the runner, this calls `fit_many`."""
+    return _fit(method, [problem or split.problem()])[0]
+
+
+def fit_alone(method: Method, split: Split) -> Prediction:
+    """The valid prediction of the method's `fit`."""
+    return _fit(method, [split.problem()], lambda problems: [method.fit(problems[0])])[0]
+
+
+def fit_together(method: Method, splits: Sequence[Split]) -> list[Prediction]:
+    """One call of `fit_many` where the method has its own, and else one fit after another."""
+    if method.fits_many():
+        return _fit(method, [split.problem() for split in splits])
+    return [fit(method, split) for split in splits]
+
+
+def difference(first: Prediction, second: Prediction, tolerance: float = ROUNDING) -> str:
+    """How two predictions differ, or nothing if they agree."""
+    for name in ("probabilities", "decisions", "prior", "prior_interval"):
+        one, other = (np.array(getattr(each, name), float) for each in (first, second))
+        if (np.isnan(one) != np.isnan(other)).any():  # None reads as NaN
+            return f"only one result has {name}"
+        if (gap := np.nan_to_num(abs(one - other)).max()) > tolerance:
+            return f"its {name} moved by up to {gap:.2g}"
+    return ""
+
+
+def _fit(
+    method: Method, problems: Sequence[Problem], how: Callable | None = None
+) -> list[Prediction]:
+    try:
+        method.check(problems[0].graph)
+    except UsageError as error:
+        raise ContractError(f"it refuses the generated graph: {error}") from None
+    prepare(method)
+    try:
+        return checked_fit(method, problems, how)
+    except InvalidPrediction as error:
+        raise ContractError(str(error)) from None

@@ -7,21 +7,21 @@ from tempfile import TemporaryDirectory
 from pubench.core.dataset import Dataset
 from pubench.core.errors import MissingData, UsageError
 from pubench.core.graph import Graph
+from pubench.core.registry import current
 from pubench.data.folders import data_folder
-from pubench.data.loading import load_graph
-from pubench.tasks import TASKS
+from pubench.data.loading import load_graph, with_chosen_positive
 from pubench.testing.cases import ContractError
 
 
 def check_valid_graph(dataset: Dataset) -> None:
     """It gives a labeled graph that matches its `counts`, and that a task can split."""
     graph, refusals = _load(dataset), []
-    for task in TASKS.values():
+    for task in (tasks := list(current().tasks.working())):
         try:
-            task().split(graph, 0)
+            task.value().split(graph, 0)
         except UsageError as error:
             refusals.append(f"{task.name}: {error}")
-    if len(refusals) == len(TASKS):
+    if len(refusals) == len(tasks):
         raise ContractError(f"no task can split it. {' '.join(refusals)}")
 
 
@@ -47,9 +47,7 @@ def check_declared_files(dataset: Dataset) -> None:
             raise ContractError(f"it needs more than its declared files: {error}") from error
         if written := sorted({name for name, _ in before ^ _stamps(root)}):
             raise ContractError(f"it writes to the data folder: {', '.join(written)}")
-    if dataset.positive is not None:
-        graph = graph.with_positive(dataset.positive)
-    if graph.digest != expected:
+    if with_chosen_positive(graph, dataset).digest != expected:
         raise ContractError("it gives another graph from a copy of its declared files")
 
 

@@ -16,15 +16,21 @@ from pubench.core.errors import UsageError
 from pubench.core.graph import dense
 from pubench.core.memo import remembering
 from pubench.core.method import Method, Prediction, Problem
-from pubench.plan.specs import expand
+from pubench.core.specs import expand
 from pubench.testing.cases import (
+    ROUNDING,
+    SEED,
     ContractError,
+    difference,
+    draw,
+    fit,
+    fit_alone,
+    fit_together,
     generate_graph,
     setting_for,
     with_isolated_nodes,
     with_other_hidden_labels,
 )
-from pubench.testing.fitting import ROUNDING, SEED, difference, draw, fit, fit_alone, fit_together
 
 BATCH_ROUNDING = 1e-4  # a batched float32 product may add up in another order
 

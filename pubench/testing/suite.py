@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from unittest import SkipTest
 
 from pubench.core.dataset import Dataset
 from pubench.core.errors import MissingData, UsageError, unknown
 from pubench.core.method import Method
-from pubench.core.registry import Catalog, Registry
-from pubench.plan.specs import Spec, expand, format_spec, parse_specs
-from pubench.runner.failure import explain
-from pubench.tasks import TASKS
+from pubench.core.registry import Catalog, PluginFiles, Registry
+from pubench.core.specs import Spec, expand, format_spec, parse_specs
+from pubench.runner.jobs import explain
 from pubench.testing.cases import ContractError
 from pubench.testing.datasets import DATASET_CHECKS
 from pubench.testing.methods import METHOD_CHECKS
@@ -34,7 +32,12 @@ class Check:
     kind: str
     """The method's task, or `dataset`."""
     name: str
-    run: Callable[[], None]
+    function: Callable[[], None]
+    registry: Registry
+
+    def run(self) -> None:
+        with self.registry.in_use():
+            self.function()
 
     def __call__(self) -> None:
         try:
@@ -59,7 +62,7 @@ class Check:
         return "ok", ""
 
 
-def check(subject: Any, task: str | None = None, plugins: Iterable[str | Path] = ()) -> DataFrame:
+def check(subject: Any, task: str | None = None, plugins: PluginFiles = ()) -> DataFrame:
     """Run the contract checks, and return one row a check. A failure does not raise."""
     from pandas import DataFrame
 
@@ -67,30 +70,29 @@ def check(subject: Any, task: str | None = None, plugins: Iterable[str | Path] =
     return DataFrame(rows, columns=["subject", "kind", "check", "status", "reason"])
 
 
-def checks_for(
-    subject: Any, task: str | None = None, plugins: Iterable[str | Path] = ()
-) -> list[Check]:
+def checks_for(subject: Any, task: str | None = None, plugins: PluginFiles = ()) -> list[Check]:
     """The checks of a `Method` or a `Dataset`, given as a class, an instance or registered names.
 
     A method gets its `quick` parameters, unless it is an instance. A name is checked on every task
     that has it, and may take parameters in brackets; for a class, the task defaults to `pu`.
     """
-    if task is not None and (task := task.lower()) not in TASKS:
-        raise unknown("task", task, TASKS)
+    registry = Registry(plugins)
+    task = task and registry.tasks[task].name
     if isinstance(subject, str):
         if not (specs := parse_specs(subject)):
             raise UsageError("No method or dataset was given.")
-        registry = Registry(plugins)
         return [check for spec in specs for check in _named(registry, spec, task)]
     cls = subject if isinstance(subject, type) else type(subject)
     if not issubclass(cls, Method | Dataset):
         raise UsageError(f"Only a Method or a Dataset can be checked, not {cls.__name__}.")
     instance = _configure(cls, cls.__name__, {}) if subject is cls else subject
-    return _checks(cls.__name__, instance, task or "pu")
+    return _checks(registry, cls.__name__, instance, task or "pu")
 
 
 def _named(registry: Registry, spec: Spec, task: str | None) -> Iterator[Check]:
     catalogs = {**registry.methods, "dataset": registry.datasets}
+    if task:
+        catalogs[task] = registry.for_task("method", registry.tasks[task].value)
     for lookup in (Catalog.named, Catalog.titled):
         if found := {kind: e for kind, c in catalogs.items() if (e := lookup(c, spec.name))}:
             break
@@ -102,16 +104,19 @@ def _named(registry: Registry, spec: Spec, task: str | None) -> Iterator[Check]:
     for kind, entry in ({task: found[task]} if task else found).items():
         for params in expand(spec.grid):
             instance = _configure(entry.value, entry.name, params)
-            yield from _checks(format_spec(entry.name, params), instance, kind)
+            yield from _checks(registry, format_spec(entry.name, params), instance, kind)
 
 
 def _configure(cls: Any, name: str, params: dict[str, Any]) -> Method | Dataset:
     return cls.configure(name, {**getattr(cls, "quick", {}), **params})
 
 
-def _checks(subject: str, instance: Method | Dataset, task: str) -> list[Check]:
+def _checks(registry: Registry, subject: str, instance: Method | Dataset, task: str) -> list[Check]:
     if isinstance(instance, Method):
         kind, calls = task, [partial(function, instance, task) for function in METHOD_CHECKS]
     else:
         kind, calls = "dataset", [partial(function, instance) for function in DATASET_CHECKS]
-    return [Check(subject, kind, call.func.__name__.removeprefix("check_"), call) for call in calls]
+    return [
+        Check(subject, kind, call.func.__name__.removeprefix("check_"), call, registry)
+        for call in calls
+    ]

@@ -35,7 +35,7 @@ def test_datasets_ignore_case_and_punctuation():
 def test_a_bad_plugin_is_named_and_the_others_work(source, reason, tmp_path, method_file, caplog):
     (bad := tmp_path / "bad.py").write_text(source)
     registry = Registry([bad, method_file("pass")])
-    working = {entry.name: entry.plugin for entry in registry.methods["pu"].working()}
+    working = {entry.name: entry.plugin.name for entry in registry.methods["pu"].working()}
     assert "mine" in working and working["grab"] == "pu" and "other" not in working
     assert "bad.py" in caplog.text and reason in caplog.text
 

@@ -12,7 +12,7 @@ import pubench
 from pubench import testing
 from pubench.cli import app
 from pubench.core.registry import Registry
-from pubench.plan.specs import parse_specs
+from pubench.core.specs import parse_specs
 
 DOCS = Path(__file__).parents[2] / "docs"
 TEXT = "".join((DOCS / page).read_text() for page in ("tutorial.md", "plugins.md"))

@@ -3,8 +3,8 @@ import importlib
 import pytest
 
 import pubench
-from pubench.core.registry import Registry
-from pubench.plan.fingerprint import fingerprint, source_files
+from pubench.core.registry import Entry, Registry
+from pubench.plan.fingerprint import fingerprint
 
 CONSTANT = """
 def fit(self, problem):
@@ -37,7 +37,7 @@ def test_an_edit_to_a_helper_gives_new_numbers(imports, inside, method_file, tmp
 def test_only_what_is_imported_counts(method_file, tmp_path):
     def version(level):
         plugin = method_file(CONSTANT.format(f"level = {level}"))
-        return fingerprint(Registry([plugin]).methods["pu"]["mine"].value)
+        return fingerprint(Registry([plugin]).methods["pu"]["mine"]).digest
 
     first = version(0.1)
     (tmp_path / "unrelated.py").write_text("x = 1")
@@ -45,7 +45,7 @@ def test_only_what_is_imported_counts(method_file, tmp_path):
 
 
 def test_a_built_in_depends_on_its_helpers_and_the_engine_but_not_on_reports():
-    files = source_files(Registry().methods["pu"]["grab"].value)
+    files = fingerprint(Registry().methods["pu"]["grab"]).sources
     assert {"pubench_pu.belief.py", "pubench.nn.kernels.py", "pubench.core.features.py"} <= set(
         files
     )
@@ -58,7 +58,7 @@ def test_a_class_that_is_older_than_its_source_is_refused(tmp_path, monkeypatch)
     (package / "values.py").write_text("x = 1")
     monkeypatch.syspath_prepend(tmp_path)
     cls = importlib.import_module("stale_package").Mine
-    fingerprint(cls)
+    fingerprint(Entry("backbone", "mine", cls))
     (package / "values.py").write_text("x = 2")
     with pytest.raises(pubench.UsageError, match="Restart Python"):
-        fingerprint(cls)
+        fingerprint(Entry("backbone", "mine", cls))

@@ -23,7 +23,7 @@ from pubench.plan.planner import plan
         ({"datasets": [3]}, "not int"),
         ({"label_rate": "0.5,1"}, "label_rate=1 .* less than 1"),
         ({"label_rate": 0.001}, "Cannot use digits: .* leaves none"),
-        ({"prior": "maybe"}, "'unknown' or 'known'"),
+        ({"prior": "maybe"}, "unknown, known, estimated, a share"),
         ({"seeds": 0}, "seeds=0"),
         ({"seeds": 10**12}, "1 to 10000 seeds"),
         ({"jobs": 0}, "jobs=0"),
@@ -31,8 +31,8 @@ from pubench.plan.planner import plan
         ({"metrics": "f2"}, "Choose from: .*f1"),
         ({"baseline": "ce"}, "Choose from: grab, nre"),
         ({"method": "grab"}, "Unknown option 'method'. Did you mean 'methods'"),
-        ({"methods": pubench.Method}, "through plugins"),
-        ({"baseline": 1}, "Unknown baseline row"),
+        ({"methods": dict}, "or a pubench.Method class"),
+        ({"baseline": 1}, "Invalid baseline"),
         ({"sizes": "1,2,3"}, "Unknown .* 'sizes'"),
     ],
 )
@@ -54,7 +54,7 @@ def test_a_grid_gives_rows_and_tuning_gives_one(communities):
 
 def test_a_key_follows_the_run_and_not_its_spelling(communities):
     def key(methods, seed=0, device="cpu", graph=communities, **setting):
-        return plan(Registry(), methods, graph, **setting)[0].run(seed, device).key
+        return plan(Registry(), methods, graph, **setting)[0].runs(device)[seed].key
 
     assert key("nre") == key("GCN+NRE[hidden=16,lr=0.0010,label=x],ce", label_rate="0.50")
     assert key("grab", prior="known") == key("grab", prior="unknown")

@@ -14,7 +14,7 @@ import pytest
 import pubench
 from pubench import UsageError
 from pubench.runner import slot
-from pubench.runner.failure import Failure
+from pubench.runner.jobs import Failure
 
 
 def scores(output):

@@ -8,7 +8,7 @@ import pytest
 from pubench.core.registry import Registry
 from pubench.plan.planner import plan
 from pubench.results.record import Run
-from pubench.runner.devices import Seat
+from pubench.runner.devices import Allocation
 from pubench.runner.jobs import CPU_RUNS, Job, combine, divide
 from pubench.runner.slot import Slot
 
@@ -27,7 +27,7 @@ RUN = Run(
 
 def job(seeds, nodes=100, fits_many=True, **fields):
     runs = [RUN.model_copy(update={"seed": seed, **fields}) for seed in range(seeds)]
-    return Job(runs, "", SimpleNamespace(num_nodes=nodes), None, fits_many, False, None)
+    return Job(runs, "", SimpleNamespace(num_nodes=nodes), None, fits_many)
 
 
 def sizes(jobs):
@@ -68,14 +68,14 @@ def test_runs_train_together_only_with_equal_parameters_and_data():
 def test_a_worker_is_kept_after_a_built_in_and_replaced_if_it_died_while_idle(lab):
     def real(method, seed):
         [cell] = plan(Registry(lab.plugin), method, lab.dataset)
-        run = cell.run(seed, "cpu", cell.row.candidates[0])
-        return Job([run], "", cell.source.graph, cell.row.entry.file, False, False, lab.folder)
+        run = cell.runs("cpu", cell.row.method)[seed]
+        return Job([run], "", cell.source.graph, lab.folder, plugin_files=[lab.plugin])
 
     def status(job):
         [[outcome]] = slot.run(job)
         return outcome.record.status
 
-    slot = Slot(Seat("cpu", 1))
+    slot = Slot(Allocation("cpu", 1))
     try:
         assert status(replace(real("steady", 0), built_in=True)) == "ok"
         assert status(real("remembering", 0)) == "ok"

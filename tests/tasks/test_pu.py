@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 from pubench import Graph, Prediction, UsageError
-from pubench.core.task import InvalidPrediction
+from pubench.core.method import InvalidPrediction
 from pubench.tasks.pu import PU
 
 

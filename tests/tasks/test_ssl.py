@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import accuracy_score
 
 from pubench import Graph, Prediction, UsageError
-from pubench.core.task import InvalidPrediction
+from pubench.core.method import InvalidPrediction
 from pubench.tasks.ssl import SSL
 
 
@@ -48,7 +48,8 @@ def test_the_split_follows_the_seed_unless_it_is_held_fixed():
     [(3000, 7, (140, 280, 2580)), (178, 3, (17, 34, 127)), (4, 2, (2, 1, 1))],
 )
 def test_default_sizes_follow_the_content(points, classes, sizes):
-    assert SSL().sizes_for(graph_of(np.arange(points) % classes)) == sizes
+    split = SSL().split(graph_of(np.arange(points) % classes), 0)
+    assert (split.train_mask.sum(), split.val_mask.sum(), split.test_mask.sum()) == sizes
 
 
 def test_a_method_sees_neither_edges_nor_test_labels():

@@ -12,7 +12,6 @@ from scipy.special import expit, softmax
 
 import pubench
 from pubench import Graph, Method, Prediction, UsageError, memoize, nn, testing
-from pubench.tasks import TASKS
 from pubench.testing import ContractError, cases
 
 
@@ -192,7 +191,7 @@ def test_a_leak_through_the_split_is_caught(task, monkeypatch):
 @pytest.mark.parametrize("seed", range(3))
 def test_other_hidden_labels_leave_the_problem_as_it_was(task, seed):
     graph = testing.generate_graph()
-    setting = TASKS[task](**cases.SETTINGS[task]["usual"])
+    setting = cases.setting_for(pubench.Method(), task)
     changed = cases.with_other_hidden_labels(graph, setting, seed)
     before, after = setting.split(graph, seed), setting.split(changed, seed)
     assert (before.truth != after.truth).sum() >= 10

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pubench
+from pubench.boards.experiments import plan_experiments
 from pubench.core.registry import Registry
-from pubench.experiments.planning import plan_experiments
 from pubench.plan.planner import plan
 from pubench_papers.grab_scaling import induced_subgraphs
 

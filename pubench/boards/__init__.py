@@ -1,0 +1,1 @@
+"""Saved plans: the experiments of papers, and leaderboards."""

@@ -1,1 +1,0 @@
-"""Leaderboards: results kept under version control, with a page, and checked by recomputing."""
