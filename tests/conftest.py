@@ -1,9 +1,12 @@
+import shutil
 import textwrap
 
 import numpy as np
 import pytest
 
 import pubench
+
+QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +27,20 @@ def device(request):
     if request.param == "cuda" and not pytest.importorskip("torch").cuda.is_available():
         pytest.skip("needs a CUDA GPU")
     return request.param
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium")
+    with sync_playwright() as playwright:
+        # Many CI machines give Chromium no sandbox, and it opens only the test's own file.
+        flags = [f"--disable-{name}" for name in QUIET]
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=flags, chromium_sandbox=False
+        )
 
 
 @pytest.fixture

@@ -85,7 +85,7 @@ class SSL(Task):
             np.bincount(truth[known]),
         )
         ends = np.cumsum(self._sizes(counts))
-        order = _order(truth[shuffled], self.per_class or 1, self.stratified)
+        order = _order(truth[shuffled], self.per_class, self.stratified)
         return [np.isin(np.arange(len(truth)), at) for at in np.split(shuffled[order], ends)[:3]]
 
     def _sizes(self, counts: np.ndarray) -> tuple[int, int, int]:
@@ -159,12 +159,13 @@ class SSLSplit(Split):
         return float((self.calls(answer)[self.val_mask] == truth).mean() - tie_break)
 
 
-def _order(y: np.ndarray, first: int, stratified: bool) -> np.ndarray:
-    """An order that starts with the `first` points of each class, and may keep proportions."""
+def _order(y: np.ndarray, per_class: int | None, stratified: bool) -> np.ndarray:
+    """An order that starts with `per_class` points of each class, or one, and may keep shares."""
     place = np.arange(1.0, len(y) + 1)
-    for label, count in enumerate(np.bincount(y)):
+    for label in range(y.max() + 1):
         members = np.flatnonzero(y == label)
         if stratified:
-            place[members] = np.arange(0.5, count) / count
-        place[members[:first]] = 0
+            spread = members[per_class:]
+            place[spread] = np.arange(0.5, len(spread)) / len(spread)
+        place[members[: per_class or 1]] = 0
     return np.argsort(place, kind="stable")

@@ -96,7 +96,7 @@ def test_a_cell_that_cannot_be_recomputed_fails_unless_that_is_allowed(
     np.savez("own.npz", x=communities.x, y=communities.y)
     update_leaderboard(folder, methods="mine", datasets="own.npz")
     (tmp_path / "own.npz").unlink()
-    with pytest.raises(LeaderboardError, match="1 could not be checked .--allow-missing"):
+    with pytest.raises(LeaderboardError, match=r"1 could not be checked \(--allow-missing"):
         check_leaderboard(folder)
     found = check_leaderboard(folder, allow_missing=True).set_index("dataset")
     assert dict(found.outcome) == {"digits": "same", "own.npz": "unchecked"}
