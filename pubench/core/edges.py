@@ -61,7 +61,7 @@ class Edges:
             for name, values in (columns or {}).items()
         }
         self.weight_name, self.time_name, self.type_name = weight_name, time_name, type_name
-        if directed is None and self.listed_both_ways():
+        if directed is None and self._listed_both_ways():
             self._keep(np.flatnonzero(self.source <= self.target))
         if directed is None:
             directed = (self.source < self.target).any() and (self.source > self.target).any()
@@ -125,7 +125,15 @@ class Edges:
         edges._sort()
         return edges
 
-    def listed_both_ways(self) -> bool:
+    def undirected(self) -> Edges:
+        if not self.directed:
+            return self
+        edges = copy.copy(self)
+        edges.directed = False
+        edges._sort()
+        return edges
+
+    def _listed_both_ways(self) -> bool:
         """Whether turning every edge round gives the same rows, judged by sums of their hashes."""
         difference = np.zeros(1, np.uint64)
         for start in range(0, len(self), BLOCK):

@@ -40,7 +40,7 @@ class Column(NamedTuple):
         return range(self.start, self.start + max(len(self.levels), 1))
 
 
-class Split(NamedTuple):
+class FixedSplit(NamedTuple):
     """One of a dataset's own splits, as boolean masks over the nodes."""
 
     train: np.ndarray
@@ -72,7 +72,7 @@ class Graph:
     """The kind of each node, such as user or item."""
     columns: tuple[Column, ...]
     """The features that have names."""
-    splits: tuple[Split, ...]
+    splits: tuple[FixedSplit, ...]
     """The dataset's own splits. They are not part of `digest`, and each has its own."""
     _edges: Edges | None
 
@@ -190,6 +190,12 @@ class Graph:
         """The same nodes with other edges: an array or an `Edges`."""
         return self._replace(**_edge_fields(edge_index, self.num_nodes))
 
+    def with_features(self, x: Any, columns: Iterable[Column] = ()) -> Graph:
+        features = _features(x)
+        if features.shape[0] != self.num_nodes:
+            raise UsageError(f"x must have {self.num_nodes} rows, not {features.shape[0]}.")
+        return self._replace(features=features, columns=_columns(columns, features.shape[1]))
+
     def with_labels(self, y: Any, positive: int | Sequence[int] | None = None) -> Graph:
         return self._replace(**_label_fields(y, positive, self.num_nodes))
 
@@ -228,7 +234,7 @@ class Graph:
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The whole graph as arrays that `numpy.savez` stores without pickling."""
         header = {"shape": self.features.shape, "positive": self.positive, **self._names()}
-        splits = np.array(self.splits, bool).reshape(-1, len(Split._fields), self.num_nodes)
+        splits = np.array(self.splits, bool).reshape(-1, len(FixedSplit._fields), self.num_nodes)
         return {**self._arrays(), "splits": splits, "header": np.array(json.dumps(header))}
 
     @classmethod
@@ -377,8 +383,8 @@ def _columns(columns: Iterable[Column], num_features: int) -> tuple[Column, ...]
     return checked
 
 
-def _split(masks: Sequence[Any], num_nodes: int) -> Split:
+def _split(masks: Sequence[Any], num_nodes: int) -> FixedSplit:
     parts = [np.array(as_array(mask), bool) for mask in masks]
-    if [part.shape for part in parts] != [(num_nodes,)] * len(Split._fields):
+    if [part.shape for part in parts] != [(num_nodes,)] * len(FixedSplit._fields):
         raise UsageError(f"A split is three masks of {num_nodes} nodes: train, validation, test.")
-    return Split(*parts)
+    return FixedSplit(*parts)

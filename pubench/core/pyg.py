@@ -27,7 +27,7 @@ def graph_arguments(data: Any) -> dict[str, Any]:
         "edge_index": _edges(index, values),
         "y": data.y,
         "kinds": getattr(data, "node_type", None),
-        "splits": _splits(data),
+        "splits": splits_of(data, data.num_nodes),
     }
 
 
@@ -36,7 +36,7 @@ def _edge_values(store: Any) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     values = {}
     index = getattr(store, "edge_index", None)
     if index is None and ("adj_t" in store or "adj" in store):
-        index, weight = _entries(store["adj_t" if "adj_t" in store else "adj"])
+        index, weight = entries(store["adj_t" if "adj_t" in store else "adj"])
         index = index[::-1] if "adj_t" in store else index
         if weight is not None and (weight != 1).any():
             values["edge_weight"] = weight
@@ -54,7 +54,7 @@ def _edge_values(store: Any) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     return index, values
 
 
-def _entries(matrix: Any) -> tuple[np.ndarray, np.ndarray | None]:
+def entries(matrix: Any) -> tuple[np.ndarray, np.ndarray | None]:
     if hasattr(matrix, "coo"):  # torch_sparse
         rows, columns, weight = matrix.coo()
         index = np.stack([as_array(rows), as_array(columns)])
@@ -73,11 +73,10 @@ def _edges(index: np.ndarray, values: dict[str, Any]) -> Edges:
     return Edges(index, directed=None, columns=values, **roles)
 
 
-def _splits(store: Any) -> list[tuple[np.ndarray, ...]]:
+def splits_of(store: Any, nodes: int) -> list[tuple[np.ndarray, ...]]:
     """Masks may be `[nodes]` or `[nodes, splits]`, and one mask may serve every split."""
     if "train_mask" not in store or "test_mask" not in store:
         return []
-    nodes = store.num_nodes
     masks = [as_array(store[name]) if name in store else np.zeros(nodes, bool) for name in MASKS]
     if any(len(mask) != nodes for mask in masks):  # they split edges, or they are indices
         return []
@@ -111,7 +110,7 @@ def _heterogeneous(data: Any) -> dict[str, Any]:
         y = as_array(stores[kind].y).astype(np.float64).ravel()
         arguments["y"] = np.pad(y, margins, constant_values=-1)
         arguments["splits"] = [
-            [np.pad(mask, margins) for mask in split] for split in _splits(stores[kind])
+            [np.pad(mask, margins) for mask in split] for split in splits_of(stores[kind], len(y))
         ]
     return arguments
 

@@ -4,18 +4,22 @@ import logging
 import multiprocessing
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pubench.core.dataset import Dataset
+from pubench.core.edges import Edges
 from pubench.core.errors import UsageError
 from pubench.core.graph import Graph
+from pubench.core.pyg import MASKS, splits_of
 from pubench.inputs.notes import Notes
-from pubench.inputs.options import LabeledOptions, options_as_keywords
+from pubench.inputs.options import LabeledOptions, as_keywords, options_as_keywords
 
 STEMS = {"nodes": ("nodes",), "edges": ("edges",), "labels": ("labels", "truth")}
+ARRAYS = {"x", "y", "edge_index", "edge_weight", *MASKS}
 
 
 def path_dataset(path: str, options: dict[str, Any]) -> Dataset:
@@ -57,32 +61,38 @@ def _find(folder: Path, role: str) -> Path | None:
     return found[0] if found else None
 
 
+def _warn(line: str) -> None:
+    if multiprocessing.parent_process() is None:  # workers read the same files again
+        logging.getLogger("pubench").warning(line)
+
+
 class Tables(Dataset):
     """Tables of nodes and edges, as `pubench rank` reads them, with a column of labels."""
 
     options: LabeledOptions
 
     def load(self, root: Path) -> Graph:
-        from pubench.inputs.labeled import read_labeled
+        from pubench.inputs.reading import read_dataset
 
         notes = Notes()
         with options_as_keywords():
-            graph = read_labeled(self.options, notes)
-        if multiprocessing.parent_process() is None:  # workers read the same files again
-            for line in notes.column_lines() + notes.warnings:
-                logging.getLogger("pubench").warning(line)
+            graph = read_dataset(self.options, notes)
+        for line in notes.column_lines() + notes.warnings:
+            _warn(as_keywords(line))
         return graph
 
 
 class Arrays(Dataset):
-    """An .npz file with the arrays `x`, `y` and, if there are edges, `edge_index`."""
+    """An .npz file with the arrays `x` and `y`, and perhaps edges, their weights and masks."""
 
     path: Path
 
     def load(self, root: Path) -> Graph:
         arrays = self._read()
         try:
-            return Graph(arrays["x"], arrays.get("edge_index"), arrays["y"], self.positive)
+            edges = Edges(arrays.get("edge_index"), directed=None, weight=arrays.get("edge_weight"))
+            splits = splits_of(arrays, arrays["y"].size)
+            return Graph(arrays["x"], edges, arrays["y"], splits=splits)
         except UsageError as error:
             raise UsageError(f"{self.path}: {error}") from None
 
@@ -92,17 +102,28 @@ class Arrays(Dataset):
         try:
             with np.load(self.path, allow_pickle=False) as file:
                 names = set(file.files)
-                arrays = {name: file[name] for name in names & {"x", "y", "edge_index"}}
+                arrays = {name: file[name] for name in names & ARRAYS}
         except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise UsageError(
                 f"Cannot read {self.path}: {error}. It must hold plain arrays of numbers; "
                 "objects, such as sparse matrices, are never unpickled."
             ) from None
         # Edges under another name would otherwise be lost without a word.
-        misnamed = [name for name in names if name.lower().startswith(("edge", "adj"))]
+        unused = sorted(names - ARRAYS)
+        misnamed = [name for name in unused if self._may_be_edges(name)]
         if not {"x", "y"} <= names or (misnamed and "edge_index" not in names):
             raise UsageError(
                 f"{self.path} must hold the arrays x, y and, if there are edges, edge_index. "
                 f"It holds: {', '.join(sorted(names)) or 'nothing'}."
             )
+        if unused:
+            _warn(f"{self.path}: these arrays are not used: {', '.join(unused)}")
         return arrays
+
+    def _may_be_edges(self, name: str) -> bool:
+        if name.lower().startswith(("edge", "adj", "link", "src", "source", "indptr")):
+            return True
+        with suppress(ValueError), np.load(self.path, allow_pickle=False) as file:
+            shape, kind = file[name].shape, file[name].dtype.kind
+            return len(shape) == 2 and (shape[0] == shape[1] or (2 in shape and kind in "iu"))
+        return False

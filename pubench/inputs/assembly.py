@@ -1,129 +1,155 @@
-"""A user's graph with its known positives, ready for a method."""
+"""The parts as one `Graph`: the edges' direction, and the half of a graph that is missing."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
+from scipy import sparse
 
+from pubench.core.arrays import Matrix, dense
+from pubench.core.edges import Edges
 from pubench.core.errors import UsageError
-from pubench.core.graph import Graph
-from pubench.inputs import completion, leaks, sources
-from pubench.inputs.features import Features, read_features
-from pubench.inputs.ids import Text
-from pubench.inputs.lists import read_list
-from pubench.inputs.network import Network, read_network
-from pubench.inputs.nodes import Nodes
-from pubench.inputs.notes import Notes, counted, examples
+from pubench.core.features import is_bag_of_words, mixes_scales, scale_features
+from pubench.core.graph import Column, Graph
+from pubench.core.neighbors import knn_edges
+from pubench.inputs.encoding import Block, indicators
+from pubench.inputs.network import Network
+from pubench.inputs.notes import Notes, examples
 from pubench.inputs.options import ReadOptions
 
-MIN_POSITIVES = 5
+COORDINATES = 32
+NEIGHBORS = 10
 
 
-@dataclass(frozen=True, eq=False)
-class OwnGraph:
-    graph: Graph
-    ids: Text
-    originals: Any
-    """The ids in the type that they came in."""
-    positive_mask: np.ndarray
-    negative_mask: np.ndarray
-    numeric: list[str]
-    categorical: list[str]
-    notes: Notes
+def assemble_edges(
+    network: Network, attributes: dict[str, Any], options: ReadOptions, notes: Notes
+) -> Edges | None:
+    """Directed, unless the user or the format says otherwise, or the direction only sorts ids."""
+    if network.index is None:
+        assert network.edges is None or isinstance(network.edges, Edges)
+        return network.edges.undirected() if network.edges and options.undirected else network.edges
+    forced = options.undirected is False
+    edges = Edges(network.index, directed=True if forced else None, **attributes)
+    if forced or options.undirected or network.directed is False:
+        return edges if forced else edges.undirected()
+    if len(edges) < network.index.shape[1]:
+        reason = "each is listed both ways"
+    elif not edges.directed or _follows_alphabet(edges, network):
+        reason = "the smaller id is always at the same end"
+    elif not network.directed and edges.time is None and not _has_cycle(edges, len(network.ids)):
+        reason = "they all follow one order of the nodes"
+    else:
+        return edges
+    notes.decisions.append(f"Read the edges as undirected, since {reason} (see --directed)")
+    return edges.undirected()
 
 
-def read_own(
-    edges: Any, nodes: Any, positives: Any, negatives: Any, options: ReadOptions
-) -> OwnGraph:
-    notes = Notes()
-    network = read_network(edges, nodes, options, notes)
-
-    def mask(source: Any, role: str) -> np.ndarray:
-        return read_list(_aligned(source, nodes), role, network.nodes, options, notes)
-
-    positive = mask(positives, "positives")
-    negative = np.zeros_like(positive) if negatives is None else mask(negatives, "negatives")
-    _check_known(network.nodes, positive, negative)
-    features = read_features(
-        network.nodes, options, leaks.Known(positive, ~positive & ~negative), notes
-    )
-    if leaking := [name for name, why in notes.skipped_columns.items() if why == leaks.REASON]:
-        notes.warnings.append(
-            f"Left out {counted(len(leaking), 'column')} that {leaks.REASON} and would hide all "
-            f"the others: {examples(leaking)}"
-        )
-    graph = build_graph(network, features, notes)
-    if network.pairs is None:
-        graph = Graph(graph.features, completion.similarity_edges(graph.features))
-        notes.decisions.append(
-            f"No edges: linked each node to its {completion.NEIGHBORS} nearest neighbours"
-        )
-    return OwnGraph(
-        graph,
-        network.nodes.ids,
-        network.nodes.originals,
-        positive,
-        negative,
-        features.numeric,
-        features.categorical,
-        notes,
-    )
+def _follows_alphabet(edges: Edges, network: Network) -> bool:
+    source, target = np.asarray(pc.rank(network.ids)).astype(np.int32)[edges.index]
+    return not ((source < target).any() and (source > target).any())
 
 
-def build_graph(network: Network, features: Features, notes: Notes) -> Graph:
+def _has_cycle(edges: Edges, size: int) -> bool:
+    from scipy.sparse.csgraph import connected_components
+
+    for step in sorted({len(edges) // (2 * size) + 1, 1}, reverse=True):  # a part often has one
+        source, target = edges.index[:, ::step]
+        matrix = sparse.csr_array((np.ones(len(source), bool), (source, target)), (size, size))
+        if connected_components(matrix, connection="strong", return_labels=False) < size:
+            return True
+    return False
+
+
+def assemble(network: Network, blocks: list[Block], edges: Edges | None, notes: Notes) -> Graph:
     """The graph, with features from its structure if it has no others."""
-    pairs, matrix = network.pairs, features.matrix
-    if matrix is None:
-        if pairs is None:
-            skipped = [f"{name} is {why}" for name, why in notes.skipped_columns.items()]
-            raise UsageError(
-                "There are no edges and no usable features"
-                + (f": {examples(skipped)}." if skipped else ".")
-            )
-        matrix = completion.structural_features(pairs, len(network.nodes.ids))
+    size = len(network.ids)
+    if not blocks and edges is None:
+        skipped = examples(f"{name} is {why}" for name, why in notes.skipped_columns.items())
+        raise UsageError(f"There are no edges and no usable features: {skipped or 'no columns'}.")
+    graph = Graph(np.ones((size, 1)), edges, kinds=network.kinds)
+    blocks = [_for_all_nodes(block, network.described, size) for block in blocks]
+    if not blocks:
+        blocks = _structural_features(graph)
         notes.decisions.append("No features: used the structure alone")
-    graph = Graph(matrix, pairs)
-    if pairs is not None:
-        loops = int((pairs[0] == pairs[1]).sum())
-        degrees = np.bincount(graph.edge_index[0], minlength=graph.num_nodes)
-        notes.counts["self_loops"] = loops
-        notes.counts["duplicate_edges"] = pairs.shape[1] - loops - graph.num_edges
-        notes.counts["isolated_nodes"] = int((degrees == 0).sum())
-    return graph
-
-
-def _aligned(source: Any, nodes: Any) -> Any:
-    """A boolean pandas series aligns with the node table's index, or else is indexed by id."""
-    is_series = hasattr(source, "iloc") and not sources.is_frame(source)
-    if not is_series or source.dtype.kind != "b":
-        return source
-    source = source.fillna(False).astype(bool)
-    if sources.is_frame(nodes) and source.index.equals(nodes.index):
-        return source
-    if sources.is_frame(nodes) and _shares_index(source, nodes):  # say, since sorted or filtered
-        return source.reindex(nodes.index)
-    numbered = np.array_equal(source.index, np.arange(len(source)))
-    return source if numbered and not sources.is_frame(nodes) else source.index[source]
-
-
-def _shares_index(series: Any, frame: Any) -> bool:
-    same_kind = series.index.names == frame.index.names and series.index.is_unique
-    return bool(same_kind and frame.index.isin(series.index).all())
-
-
-def _check_known(nodes: Nodes, positive: np.ndarray, negative: np.ndarray) -> None:
-    if (both := positive & negative).any():
-        raise UsageError(
-            f"The positives and the negatives share {counted(int(both.sum()), 'node')}: "
-            f"{examples(nodes.ids.filter(both).to_pylist())}. Remove each from one of the lists."
+    if network.kinds is not None and (network.nodes is None or len(network.described) < size):
+        blocks.append(indicators("kind of node", network.kinds))
+    if edges is not None:
+        listed = len(edges) if network.index is None else network.index.shape[1]
+        loops = int((edges.source == edges.target).sum())
+        linked = np.count_nonzero(
+            np.diff(np.searchsorted(graph.edge_index[0], np.arange(size + 1)))
         )
-    if (count := int(positive.sum())) < MIN_POSITIVES:
-        raise UsageError(
-            f"Too few known positives: found {count} among the nodes, and at least "
-            f"{MIN_POSITIVES} are needed. List one id a line, or pass a mask of booleans."
-        )
-    if (left := int((~positive & ~negative).sum())) < 2:
-        raise UsageError(
-            f"All but {left} of the {len(positive):,} nodes are listed as known, so there is "
-            "nothing to rank. List only the known positives."
-        )
+        notes.counts |= {"self_loops": loops, "duplicate_edges": listed - loops - graph.num_edges}
+        notes.counts["isolated_nodes"] = size - int(linked)
+    starts = np.cumsum([0, *(block.matrix.shape[1] for block in blocks)])
+    columns = [
+        b.column._replace(start=at) for b, at in zip(blocks, starts, strict=False) if b.column
+    ]
+    return graph.with_features(_joined([block.matrix for block in blocks]), columns)
+
+
+def _joined(matrices: list[Matrix]) -> Matrix:
+    if len(matrices) == 1:
+        return matrices[0]
+    stored = sum(matrix.size for matrix in matrices)
+    if 5 * stored >= sum(matrix.shape[0] * matrix.shape[1] for matrix in matrices):
+        return np.concatenate([dense(matrix).T for matrix in matrices], dtype=np.float32).T
+    return sparse.hstack([sparse.csc_array(matrix) for matrix in matrices], format="csc").tocsr()
+
+
+def _for_all_nodes(block: Block, described: np.ndarray, size: int) -> Block:
+    """Nodes of a kind that the table does not describe get the median of a number, else 0."""
+    if len(described) == size:
+        return block
+    if isinstance(block.matrix, np.ndarray):
+        matrix = np.tile(np.median(block.matrix, axis=0), (size, 1))
+        matrix[described] = block.matrix
+        return block._replace(matrix=matrix)
+    placing = sparse.eye_array(size, dtype=np.float32, format="csc")[:, described]
+    return block._replace(matrix=sparse.csr_array(placing @ block.matrix))
+
+
+def _structural_features(graph: Graph) -> list[Block]:
+    """A node's degree, that of its neighbours, and its place in a spectral embedding."""
+    from sklearn.utils.extmath import randomized_svd
+
+    size, adjacency = graph.num_nodes, graph.adjacency()
+    degrees = adjacency.sum(axis=1)
+    around = adjacency @ np.log1p(degrees) / np.maximum(degrees, 1)
+    # Adding the mean degree keeps small components from taking every coordinate (Qin and Rohe
+    # 2013), and adding the identity keeps the negative eigenvalues out.
+    scale = (degrees + max(degrees.mean(), 1)) ** -0.5
+    adjacency.data *= scale[adjacency.indices] * scale.repeat(np.diff(adjacency.indptr))
+    passes = 20 if adjacency.nnz < 2_000_000 else 4
+    adjacency += 0.5 * sparse.eye_array(size, dtype=np.float32, format="csr")
+    vectors, *_ = randomized_svd(
+        adjacency, min(COORDINATES, size - 1), n_iter=passes, random_state=0
+    )
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    vectors[degrees == 0] = 0
+    features = {"log degree": np.log1p(degrees), "neighbours' log degree": around}
+    features |= {f"position in the graph[{at}]": each for at, each in enumerate(vectors.T)}
+    return [Block(values[:, None], Column(name, "number", 0)) for name, values in features.items()]
+
+
+def with_similarity_edges(graph: Graph, notes: Notes) -> Graph:
+    """Edges from each node to those whose features are nearest."""
+    notes.decisions.append(f"No edges: linked each node to its {NEIGHBORS} nearest neighbours")
+    if is_bag_of_words(graph.features) and not mixes_scales(graph.columns):
+        return graph.with_edges(knn_edges(graph.features, NEIGHBORS, "cosine"))
+    scaled = scale_features(graph.features, "auto", graph.columns)
+    return graph.with_edges(knn_edges(scaled, NEIGHBORS))
+
+
+def __getattr__(name: str) -> Any:  # until ranking has switched
+    from pubench.inputs import reading
+
+    if name not in ("OwnGraph", "read_own"):
+        raise AttributeError(name)
+    inputs: Any = reading.Inputs
+    for attribute, kinds in (("numeric", ("number", "date")), ("categorical", ("category",))):
+        pick = lambda self, kinds=kinds: [  # noqa: E731
+            name for name, kind in self.notes.node_columns.items() if kind in kinds
+        ]
+        setattr(inputs, attribute, property(pick))
+    return inputs if name == "OwnGraph" else reading.read_inputs

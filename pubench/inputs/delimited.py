@@ -32,6 +32,10 @@ class Layout:
     open_ended: bool
     """Whether those rows end with a separator, which other rows may then leave out."""
 
+    @property
+    def mark(self) -> bytes:
+        return self.separator.encode()
+
     def fit(self, row: list[str]) -> list[str] | None:
         """The row at the table's width, or None if it is ragged."""
         if len(row) == self.width:
@@ -45,20 +49,24 @@ def parse(data: bytes, origin: str, separator: str | None, notes: Notes) -> Tabl
     """Split UTF-8 text into trimmed cells. Whether it has a header is left undecided."""
     csv.field_size_limit(FIELD_LIMIT)
     head = list(islice((line for line in _lines(data) if line.strip()), SAMPLE_ROWS))
-    if head and "\0" in head[0]:
-        raise UsageError(f"{origin} holds NUL bytes. Save it as CSV in UTF-8.")
     layout = _layout(head, separator)
     above, skip = _lines_above(data, layout)
+    names = _short_header(data, layout, skip) if above else None
+    above = above[:-1] if names else above
     if above:
         notes.decisions.append(
             f"{origin}: skipped {counted(len(above), 'line')} above the table: {shown(above[0])}"
         )
     columns = _split(data, layout, skip, origin)
+    if not data.isascii() or any(mark in data for mark in {b" ", b"\t", b'"'} - {layout.mark}):
+        columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    if layout.separator == " " and columns and (b"\n# " in data or b"\n% " in data):
+        rows = pc.invert(pc.is_in(columns[0], pa.array(["#", "%"])))  # remarks that happen to fit
+        columns = [column.filter(rows) for column in columns]
     title = next((line for line in above if not line.startswith(REMARKS)), None)
-    columns = _without_blanks([pc.utf8_trim_whitespace(column) for column in columns])
-    if not columns:
-        raise UsageError(f"{origin} is empty.")
-    return Table(origin, columns, undecided=True, separator=layout.separator, title=title)
+    columns = without_blanks(columns, origin)
+    names = names and names[: len(columns)]
+    return Table(origin, columns, names, not names, layout.separator, title)
 
 
 def _lines(data: bytes) -> Iterator[str]:
@@ -113,7 +121,22 @@ def _lines_above(data: bytes, layout: Layout) -> tuple[list[str], int]:
     return above, number + 1
 
 
+def _short_header(data: bytes, layout: Layout, skip: int) -> list[str] | None:
+    """R writes no name above the row names, so that its header is one field short."""
+    line = next(islice(_lines(data), skip - 1, None))
+    cells = next(_rows(_tidy([line], layout.separator), layout.separator), [])
+    if layout.separator == "\t":
+        like_r = line.startswith('"') or layout.width > 2
+    else:
+        like_r = line.startswith('"') and (layout.separator == " " or layout.width > 2)
+    if like_r and len(cells) == layout.width - 1 and all(cells) and not line.startswith(REMARKS):
+        return ["", *cells]
+    return None
+
+
 def _split(data: bytes, layout: Layout, skip: int, origin: str) -> list[pa.ChunkedArray]:
+    if layout.separator == " ":
+        data = data.replace(b" \n", b"\n")
     # pyarrow lets an unclosed quote swallow the rest of a file, and counts each space.
     padded = layout.separator == " " and (b"  " in data or b"\t" in data)
     if not padded and _is_strictly_quoted(data, layout.separator):
@@ -171,13 +194,15 @@ def _regularized(data: bytes, layout: Layout, skip: int, origin: str) -> bytes:
 
 
 def _is_remark(cell: str) -> bool:
-    return cell == "#" or cell.startswith(("# ", "```"))
+    return cell in ("#", "%") or cell.startswith(("# ", "% ", "```"))
 
 
-def _without_blanks(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+def without_blanks(columns: list[pa.ChunkedArray], origin: str) -> list[pa.ChunkedArray]:
     """Drop the empty columns at the right edge, and the rows of bare separators."""
     while columns and not pc.max(pc.binary_length(columns[-1])).as_py():
         columns = columns[:-1]
+    if not columns:
+        raise UsageError(f"{origin} is empty.")
     filled = None
     for column in columns:
         here = pc.not_equal(column, "")

@@ -1,6 +1,6 @@
-"""A column of labels as class numbers."""
+"""The classes of a dataset's nodes, from a column of its node table or from a file of labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,42 +8,64 @@ import pyarrow.compute as pc
 
 from pubench.core.errors import UsageError
 from pubench.core.graph import UNKNOWN
-from pubench.inputs import ids, numbers
-from pubench.inputs.columns import TRUTH_VALUES
-from pubench.inputs.notes import examples, shown
+from pubench.inputs import ids, lists, sources
+from pubench.inputs.network import Network
+from pubench.inputs.notes import Notes, examples, shown
+from pubench.inputs.options import LabeledOptions
 from pubench.inputs.table import Table, words
+from pubench.inputs.values import TRUTH_VALUES, looks_numeric
 
-LABEL_NAMES = (["label"], ["y"], ["class"], ["target"])
 BLANKS = ("", "na", "n/a", "nan", "null", "#n/a", "?", "unknown", "unlabeled", "-1")
 
 
 @dataclass(frozen=True)
 class Labels:
     y: np.ndarray
-    positive: int | None
-    names: list[str]
-    """The classes in the order of their numbers, if they came as text."""
+    positive: list[int] | None
+    column: str | None
+    """The name of the column that they came from, which is no feature."""
 
 
-def label_column(table: Table, choice: str | None, key: int, only_labels: bool) -> int:
-    """The chosen column, or one with a usual name, or the other one of a file of labels."""
+def read_labels(network: Network, options: LabeledOptions, notes: Notes) -> Labels:
+    if options.labels is not None:
+        file = sources.open_source(options.labels, "labels", notes)
+        table = sources.as_table(file, options.separator, notes)
+        table, key = lists.with_id_column(table, network, options, notes)
+        at = _label_column(table, options.label, 1 - key if len(table.columns) == 2 else None)
+        if at == key:
+            raise UsageError(f"{table.origin} needs a column of ids beside its labels. Call it id.")
+        rows = lists.match_rows(table, key, network, "labels", notes)
+        table, rows = table.rows(rows >= 0), rows[rows >= 0]
+    elif network.nodes is not None:
+        table, rows = network.nodes.table, network.described
+        at = _label_column(table, options.label, None)
+    else:
+        raise UsageError("A dataset needs labels. Give --labels FILE, or a node table with them.")
+    labels = _classes(table, at, options.positive, notes)
+    y = np.full(len(network.ids), UNKNOWN)
+    y[rows] = labels.y
+    if (clashing := y[rows] != labels.y).any():
+        some = examples(network.ids.take(rows[clashing]).to_pylist())
+        raise UsageError(f"{table.origin} gives different labels to the same id: {some}.")
+    return replace(labels, y=y, column=labels.column if table.names or not options.labels else None)
+
+
+def _label_column(table: Table, choice: str | None, default: int | None) -> int:
     if choice is not None:
         return table.find(choice)
     names = [words(name) for name in table.likely_names()]
-    for name in LABEL_NAMES:
-        if name in names:
-            return names.index(name)
-    if only_labels and len(table.columns) == 2:
-        return 1 - key
-    raise UsageError(
-        f"{table.origin} has no column called label. Choose one with --label COLUMN (-1 is the "
-        "last), or a file of labels with --labels FILE."
-    )
+    at = next((names.index(name) for name in lists.LABEL_NAMES if name in names), default)
+    if at is None:
+        raise UsageError(
+            f"{table.origin} has no column called label. Choose one with --label COLUMN (-1 is "
+            "the last), or a file of labels with --labels FILE."
+        )
+    return at
 
 
-def read_labels(table: Table, at: int, positive: str | None) -> Labels:
+def _classes(table: Table, at: int, positive: str | None, notes: Notes) -> Labels:
     """Whole numbers are their own classes, true is 1, and other text is numbered by alphabet."""
-    text = pc.utf8_lower(ids.as_text(table.columns[at]))
+    text = ids.plain(pc.utf8_lower(table.text(at)))
     names = sorted(set(text.unique().to_pylist()) - set(BLANKS))
     where = f"In {table.origin}, {table.describe(at)}"
     if len(names) < 2 or len(names) > max(len(table) / 2, 2):
@@ -51,28 +73,28 @@ def read_labels(table: Table, at: int, positive: str | None) -> Labels:
             f"{where} has {len(names):,} distinct labels ({examples(names)}). A dataset needs at "
             "least two classes, such as 0 and 1, with several nodes each; -1 means unknown."
         )
-    named = not all(map(numbers.looks_numeric, names)) and not set(names) <= set(TRUTH_VALUES)
-    if named:
-        classes = {name: number for number, name in enumerate(names)}
-    else:
+    if all(map(looks_numeric, names)) or set(names) <= set(TRUTH_VALUES):
         classes = {name: _class_number(name, where) for name in names}
-    numbered = np.array([*classes.values(), UNKNOWN])
-    y = numbered[ids.locate(text, pa.array(names))]
-    if positive is None and named and len(names) == 2:
+    elif positive is None and len(names) == 2:
         raise UsageError(f"{where} holds {examples(names)}. Choose one with --positive CLASS.")
-    if positive is not None and positive.lower() not in classes:
-        if named or not positive.isdecimal():
-            raise UsageError(f"{where} has no class {shown(positive)}: {examples(names, 20)}.")
-        classes[positive] = int(positive)
-    return Labels(
-        y, None if positive is None else classes[positive.lower()], names if named else []
-    )
+    else:
+        classes = {name: number for number, name in enumerate(names)}
+        numbered = ", ".join(f"{number} = {name}" for number, name in enumerate(names[:20]))
+        notes.warnings.append(f"Classes are numbered by alphabet: {numbered}")
+    y = np.array([*classes.values(), UNKNOWN])[ids.positions(text, pa.array(names))]
+    if positive is None:
+        return Labels(y, None, table.name(at))
+    if set(names) <= set(TRUTH_VALUES):
+        classes |= {"0": 0, "1": 1}
+    chosen = [positive.lower()] if positive.lower() in classes else positive.lower().split("+")
+    if not set(chosen) <= set(classes):
+        raise UsageError(f"{where} has no class {shown(positive)}: {examples(names, 20)}.")
+    return Labels(y, [classes[name] for name in chosen], table.name(at))
 
 
 def _class_number(name: str, where: str) -> int:
-    whole, _, fraction = name.replace(",", ".").partition(".")
     if name in TRUTH_VALUES:
         return TRUTH_VALUES[name]
-    if (whole.isdecimal() or whole == "-1") and fraction in ("", "0", "00") and len(whole) < 10:
-        return int(whole)
+    if name.isdecimal() and len(name) < 10:
+        return int(name)
     raise UsageError(f"{where} holds {shown(name)}. Classes are names or whole numbers from 0 up.")

@@ -1,50 +1,90 @@
-"""Features that merely repeat the known labels.
+"""Columns that give the labels away.
 
-Such a feature explains every known positive and no hidden one, so a method that sees it learns
-nothing else. A merely good feature differs: unlabeled nodes share its values with the positives.
+One that repeats the known positives explains all of them and no hidden one, so a method learns
+nothing else. A merely strong feature differs: many unlabeled nodes share its values with them.
 """
 
 from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from scipy import sparse
 
-from pubench.core.graph import Matrix
+from pubench.core.arrays import Matrix, dense
 
-REASON = "repeats the known positives"
-STRAYS = 0.05  # unlabeled nodes that may look like known positives, as a share of the latter
+Finding = Literal["leak", "doubt"] | None
 
 
 @dataclass(frozen=True)
 class Known:
-    positive: np.ndarray
-    unlabeled: np.ndarray
-    """Neither a known positive nor cleared, since a `reviewed` column marks both."""
+    """The known positives, and the nodes that are neither known nor cleared."""
 
-    def repeated_by(self, values: np.ndarray) -> bool:
+    positive: np.ndarray
+    others: np.ndarray
+    reason: ClassVar[str] = "repeats the known positives"
+    yields_to_choice: ClassVar[bool] = False
+    """Whether a column that the user has chosen is kept all the same."""
+
+    def at(self, nodes: np.ndarray) -> Self:
+        return type(self)(self.positive[nodes], self.others[nodes])
+
+    def judge(self, values: np.ndarray) -> Finding:
         """Whether the positives have values, or lack them, as hardly any other node does."""
         values = np.where(np.isnan(values), -np.inf, values)
-        ours, others = values[self.positive], np.sort(values[self.unlabeled])
-        strays = min(int(STRAYS * len(ours)), (len(others) - 1) // 2)
+        ours, others = values[self.positive], np.sort(values[self.others])
+        if len(ours) == 0 or len(others) == 0:
+            return None
+        strays = min(len(ours) // 20, (len(others) - 1) // 2)
         low, high = others[strays], others[-1 - strays]
         # An old flag marks only some of them, but so does the top end of a good measurement.
         if ((ours < low) | (ours > high)).mean() >= (0.5 if low == high else 0.9):
-            return True
-        usual = np.sort(ours)[len(ours) // 2]
-        return bool((ours == usual).mean() >= 0.5 and (others == usual).sum() <= strays)
+            return "leak"
+        typical, usual = np.sort(ours)[len(ours) // 2], others[len(others) // 2]
+        if (ours == typical).mean() >= 0.5 and (others == typical).sum() <= strays:
+            return "leak"
+        # A flag on nearly all of them and on few others: a true one would leave few to find.
+        marks = [(ours == typical, others == typical), (ours != usual, others != usual)]
+        marked = min((rest.sum() for most, rest in marks if most.mean() >= 0.9), default=np.inf)
+        if marked < min(0.4 * len(ours), len(others) / 4):
+            return "leak"
+        return "doubt" if marked < min(0.75 * len(ours), len(others) / 2) else None
 
-    def repeating_columns(self, matrix: Matrix) -> list[int]:
-        if isinstance(matrix, np.ndarray):
-            return [at for at, column in enumerate(matrix.T) if self.repeated_by(column)]
-        # A sparse column can stand out only if it is set for half of one side or the other.
-        used = matrix != 0
-        sides = [
-            used[np.flatnonzero(side)].mean(axis=0) for side in (self.positive, self.unlabeled)
-        ]
-        suspects = np.flatnonzero(np.maximum(*sides) >= 0.5)
-        columns = sparse.csc_array(matrix[:, suspects])
-        return [
-            int(suspect)
-            for at, suspect in enumerate(suspects)
-            if self.repeated_by(columns[:, [at]].toarray().ravel())
-        ]
+    def judge_matrix(self, matrix: Matrix) -> dict[int, Finding]:
+        """The findings for the columns that have one."""
+        suspects = np.arange(matrix.shape[1])
+        if sparse.issparse(matrix):  # only a column set for half of either side can stand out
+            used, sides = (matrix != 0).astype(np.float32), (self.positive, self.others)
+            shares = [side @ used / max(side.sum(), 1) for side in sides]
+            suspects = np.flatnonzero(np.maximum(*shares) >= 0.5)
+            matrix = sparse.csc_array(matrix[:, suspects])
+        columns = (dense(matrix[:, at : at + 1]).ravel() for at in range(len(suspects)))
+        findings = zip(suspects.tolist(), map(self.judge, columns), strict=True)
+        return {at: finding for at, finding in findings if finding}
+
+
+@dataclass(frozen=True)
+class Truth(Known):
+    """A dataset's positives and negatives. Only a nearly perfect answer is a leak."""
+
+    reason: ClassVar[str] = "gives away the labels"
+    yields_to_choice: ClassVar[bool] = True
+
+    def judge(self, values: np.ndarray) -> Finding:
+        labeled = self.positive | self.others
+        values, positive = values[labeled].astype(np.float64), self.positive[labeled]
+        smaller = min(positive.sum(), (~positive).sum())
+        levels, codes = np.unique(values, return_inverse=True)
+        ours, others = (np.bincount(codes, side, len(levels)) for side in (positive, ~positive))
+        allowed = smaller // 50
+        if 1 < len(levels) <= max(smaller / 5, 2) and np.minimum(ours, others).sum() <= allowed:
+            return "leak"
+        if smaller < 10:
+            return None
+        missing = np.isnan(values)
+        for marked in (missing, ~missing):  # such as a date that only positives have
+            if (marked & ~positive).sum() <= allowed and marked[positive].mean() >= 0.5:
+                return "leak"
+        low, high = np.sort(values[positive])[[allowed // 2, -1 - allowed // 2]]
+        if missing.any() or ((values >= low) & (values <= high) & ~positive).sum() > allowed:
+            return None
+        return "leak" if (levels % 1 == 0).all() else "doubt"  # a row number, or a measurement

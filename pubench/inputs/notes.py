@@ -1,4 +1,4 @@
-"""What a reader decided, skipped and doubted."""
+"""What the reader decided, skipped and doubted."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,25 +12,30 @@ class Notes:
     warnings: list[str] = field(default_factory=list)
     """What may be a fault in the input."""
     counts: dict[str, int] = field(default_factory=dict)
-    """How many rows of each kind were left out."""
+    """How many rows of each kind were left out or merged."""
     node_columns: dict[str, str] = field(default_factory=dict)
+    """What each feature column holds: number, date, category or words."""
     edge_columns: dict[str, str] = field(default_factory=dict)
+    """What each edge column serves as: weight, time, type or number."""
     skipped_columns: dict[str, str] = field(default_factory=dict)
     """Node columns that are not features, each with the reason."""
-    unused_edge_columns: list[str] = field(default_factory=list)
+    skipped_edge_columns: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def unused_edge_columns(self) -> list[str]:
+        return list(self.skipped_edge_columns)
 
     def column_lines(self) -> list[str]:
         """The columns that were left out, a line for each reason."""
-        by_reason: dict[str, list[str]] = {}
-        for name, reason in self.skipped_columns.items():
-            by_reason.setdefault(reason, []).append(name)
-        lines = [
-            f"Skipped {counted(len(names), 'column')} ({reason}): {examples(names, 10)}"
-            for reason, names in by_reason.items()
+        groups: dict[tuple[str, str], list[str]] = {}
+        tables = {"column": self.skipped_columns, "edge column": self.skipped_edge_columns}
+        for noun, skipped in tables.items():
+            for name, reason in skipped.items():
+                groups.setdefault((noun, reason), []).append(name)
+        return [
+            f"Skipped {counted(len(names), noun)} ({reason}): {examples(names, 10)}"
+            for (noun, reason), names in groups.items()
         ]
-        if self.unused_edge_columns:
-            lines.append(f"Edge columns not used: {examples(self.unused_edge_columns, 10)}")
-        return lines
 
 
 def counted(number: int, noun: str) -> str:

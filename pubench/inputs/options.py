@@ -67,7 +67,11 @@ def options_as_keywords() -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        text = str(error).replace("--no-header", "header=False").replace("--header", "header=True")
-        text = re.sub(r"(?<= )--([a-z-]+) ", lambda m: m[1].replace("-", "_") + "=", text)
-        error.args = (text,)
+        error.args = (as_keywords(str(error)),)
         raise
+
+
+def as_keywords(text: str) -> str:
+    text = re.sub(r"--(no-)?(header|bipartite)\b", lambda m: f"{m[2]}={not m[1]}", text)
+    text = text.replace("--directed", "undirected=False")
+    return re.sub(r"(?<= )--([a-z-]+) ", lambda m: m[1].replace("-", "_") + "=", text)

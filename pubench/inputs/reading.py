@@ -1,31 +1,49 @@
-"""The ways in: a graph to rank, and a plain table."""
+"""The ways in: a graph to rank, a dataset with labels, and a plain table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from pubench.core.graph import Graph
-from pubench.inputs import ids, sources
-from pubench.inputs.assembly import read_own
-from pubench.inputs.notes import Notes
-from pubench.inputs.options import ReadOptions
+from pubench.core.errors import UsageError
+from pubench.core.graph import UNKNOWN, Graph
+from pubench.inputs import assembly, columns, encoding, graphs, headers, ids, leaks, lists, sources
+from pubench.inputs.labels import read_labels
+from pubench.inputs.network import Network, match_ids
+from pubench.inputs.notes import Notes, counted, examples
+from pubench.inputs.options import LabeledOptions, ReadOptions
+from pubench.inputs.table import Table, Text
+
+MIN_POSITIVES = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """A user's graph with its known positives, ready for a method."""
+
     graph: Graph
-    ids: ids.Text
-    originals: Any
     positive_mask: np.ndarray
     negative_mask: np.ndarray
     rankable: np.ndarray
+    """The nodes of the kinds that the known positives are, these included."""
     notes: Notes
+    network: Network
+
+    @property
+    def ids(self) -> Text:
+        """The id of each node, as text. Two kinds of node may share ids."""
+        return self.network.ids
+
+    @property
+    def originals(self) -> Any:
+        """The ids in the type that they came in: an Arrow array or a list."""
+        return self.network.originals
 
     def locate(self, values: Any) -> np.ndarray:
-        return ids.locate(ids.as_text(pa.chunked_array([values])), self.ids)
+        """The index of the node with each of some ids, or -1."""
+        return _locate(values, self.network, self.rankable)
 
 
 def read_inputs(
@@ -36,14 +54,111 @@ def read_inputs(
     options: ReadOptions,
     reviewed: Sequence[str] = (),
 ) -> Inputs:
-    own = read_own(edges, nodes, positives, negatives, options)
-    own.notes.node_columns |= dict.fromkeys(own.numeric, "number")
-    own.notes.node_columns |= dict.fromkeys(own.categorical, "category")
-    masks = own.positive_mask, own.negative_mask, np.ones_like(own.positive_mask)
-    return Inputs(own.graph, own.ids, own.originals, *masks, own.notes)
+    """`reviewed` are the ids of nodes with a verdict: a column that marks them is a leak too."""
+    notes = Notes()
+    network = _read_network(edges, nodes, options, notes)
+    positive = lists.read_list(
+        lists.aligned(positives, nodes), "positives", network, options, notes
+    )
+    rankable, negative = network.of_same_kinds(positive), np.zeros_like(positive)
+    if negatives is not None:
+        negatives = lists.aligned(negatives, nodes)
+        negative = lists.read_list(negatives, "negatives", network, options, notes, rankable)
+    _check_known(network, positive, negative, rankable)
+    seen = np.isin(np.arange(len(positive)), _locate(reviewed, network, rankable))
+    known = leaks.Known(positive, rankable & ~(positive | negative | seen))
+    graph = _encode_and_assemble(network, known, options, notes)
+    if network.edges is None:
+        graph = assembly.with_similarity_edges(graph, notes)
+    network = replace(network, nodes=None, edges=None, index=None)
+    pa.default_memory_pool().release_unused()
+    return Inputs(graph, positive, negative, rankable, notes, network)
+
+
+def read_dataset(options: LabeledOptions, notes: Notes) -> Graph:
+    """A graph with a class for each node, to benchmark on. It gets no edges that it lacks."""
+    network = _read_network(options.edges, options.nodes, options, notes)
+    labels = read_labels(network, options, notes)
+    if nodes := network.nodes:
+        features = [at for at in nodes.features if nodes.table.name(at) != labels.column]
+        network = replace(network, nodes=replace(nodes, features=features))
+    positive = Graph(np.ones((len(labels.y), 1)), None, labels.y, labels.positive).positive_mask()
+    truth = leaks.Truth(positive, ~positive & (labels.y != UNKNOWN))
+    graph = _encode_and_assemble(network, truth, options, notes)
+    return graph.with_labels(labels.y, labels.positive)
 
 
 def read_table(source: Any, role: str, options: ReadOptions) -> dict[str, list[str]]:
-    table = sources.read_table(source, role, options.separator, Notes())
-    table = table.with_header(table.undecided)
-    return {table.name(at): ids.as_text(each).to_pylist() for at, each in enumerate(table.columns)}
+    """Each column's cells by name. The first row is the header, unless its values recur below."""
+    notes = Notes()
+    table = sources.as_table(sources.open_source(source, role, notes), options.separator, notes)
+    if table.undecided:
+        table = headers.below_preamble(table, lambda row: False, notes)
+        first = table.row(0)
+        recurs = [
+            ids.contains(table.columns[at][1:], cell) for at, cell in enumerate(first) if cell
+        ]
+        table = headers.apply(
+            replace(table, title=None), (all(recurs) or not any(recurs), ""), notes
+        )
+    return {table.name(at): table.text(at).to_pylist() for at in range(len(table.columns))}
+
+
+def _read_network(edges: Any, nodes: Any, options: ReadOptions, notes: Notes) -> Network:
+    opened = graphs.open_graph(edges, nodes, options, notes)
+    nodes = None if opened.nodes is None else columns.open_nodes(opened.nodes, options, notes)
+    edges = None
+    if isinstance(opened.edges, Table):
+        edges = columns.edge_columns(opened.edges, nodes, options, notes)
+    elif options.weight_column or options.time_column or options.type_column:
+        raise UsageError("Columns of an edge table are chosen, but the edges are not a table.")
+    if nodes is not None:
+        nodes = columns.node_columns(nodes, edges, options, notes)
+    elif options.id_column or options.features or columns.node_exclusions(None, options, notes):
+        raise UsageError(
+            "Columns of a node table are chosen, but there is none. Give --nodes FILE."
+        )
+    return match_ids(opened, edges, nodes, options, notes)
+
+
+def _encode_and_assemble(
+    network: Network, known: leaks.Known, options: ReadOptions, notes: Notes
+) -> Graph:
+    pa.default_memory_pool().release_unused()
+    features, attributes = [], {}
+    if network.nodes is not None:
+        described = known.at(network.described)
+        features = encoding.node_features(network.nodes, options, described, notes)
+    if isinstance(network.edges, columns.EdgeTable) and network.index is not None:
+        attributes = encoding.edge_attributes(network.edges, network.index, options, known, notes)
+    edges = assembly.assemble_edges(network, attributes, options, notes)
+    del attributes
+    return assembly.assemble(network, features, edges, notes)
+
+
+def _locate(values: Any, network: Network, among: np.ndarray) -> np.ndarray:
+    if not len(values):
+        return np.empty(0, np.int64)
+    table = sources.from_columns({"id": values}, "the list of ids")
+    ids.refuse_rounded(text := ids.id_text(table, 0), table.origin)
+    return network.locate(text, among)
+
+
+def _check_known(
+    network: Network, positive: np.ndarray, negative: np.ndarray, rankable: np.ndarray
+) -> None:
+    if (both := positive & negative).any():
+        raise UsageError(
+            f"The positives and the negatives share {counted(int(both.sum()), 'node')}: "
+            f"{examples(network.ids.filter(both).to_pylist())}. Remove each from one of the lists."
+        )
+    if (count := int(positive.sum())) < MIN_POSITIVES:
+        raise UsageError(
+            f"Too few known positives: found {count} among the nodes, and at least "
+            f"{MIN_POSITIVES} are needed. List one id a line, or pass a mask of booleans."
+        )
+    if (left := int((rankable & ~positive & ~negative).sum())) < 2:
+        raise UsageError(
+            f"All but {left} of the {rankable.sum():,} nodes of their kind are listed as known, so "
+            "there is nothing to rank. List only the known positives."
+        )

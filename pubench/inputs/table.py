@@ -3,13 +3,18 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from pubench.core.arrays import Matrix
 from pubench.core.errors import UsageError
 from pubench.inputs.notes import examples, shown
+
+Text: TypeAlias = pa.Array | pa.ChunkedArray
+SAMPLE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,10 @@ class Table:
     """A line above the table that is no comment. It is safe to skip only above a header."""
     hidden: int = 0
     """Leading columns that have no position, since they are a data frame's index."""
+    fixed_ids: bool = False
+    """Whether the first column is known to hold the ids, as it is for a graph's own nodes."""
+    matrix: Matrix | None = None
+    """The values of the other columns, if they came as a matrix of features."""
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -33,11 +42,24 @@ class Table:
         return [column[at].as_py() for column in self.columns]
 
     def rows(self, which: slice | np.ndarray) -> Self:
-        """The rows in a slice, or those at some indices."""
+        """The rows in a slice, in a mask or at some indices."""
         if isinstance(which, slice):
-            return replace(self, columns=[column[which] for column in self.columns])
-        indices = pa.array(which)
-        return replace(self, columns=[column.take(indices) for column in self.columns])
+            columns = [column[which] for column in self.columns]
+        else:
+            select, chosen = pc.filter if which.dtype == bool else pc.take, pa.array(which)
+            columns = [select(column, chosen) for column in self.columns]
+        matrix = None if self.matrix is None else self.matrix[which]
+        return replace(self, columns=columns, matrix=matrix)
+
+    def text(self, column: int) -> Text:
+        return as_text(self.columns[column])
+
+    def sample(self, column: int) -> pa.Array:
+        """The distinct values in rows from all over the table, as text, less the empty one."""
+        step = len(self) // SAMPLE + 1
+        parts = [as_text(chunk[::step]) for chunk in self.columns[column].chunks]
+        values = pa.chunked_array(parts, pa.string()).unique()
+        return values.filter(pc.not_equal(values, ""))
 
     def with_header(self, header: bool) -> Self:
         if not header:
@@ -58,12 +80,13 @@ class Table:
         return f"column {shown(named) if named else self.name(column)}"
 
     def is_unnamed(self, column: int) -> bool:
-        """Whether the header leaves the column blank, as it does above a data frame's index."""
-        return self.names is not None and not self.names[column]
+        """Whether the column has no name of its own, as a data frame's index has none."""
+        names = self.likely_names()
+        return bool(names and re.fullmatch(r"|Unnamed: 0(\.\d+)?|\.\.\.1", names[column]))
 
     def find(self, choice: str) -> int:
         """The column with this name or, failing that, at this position: 1 first, -1 last."""
-        if named := self._named(choice):
+        if named := self.named(choice):
             if len(named) > 1:
                 places = " and ".join(str(at + 1 - self.hidden) for at in named)
                 raise UsageError(
@@ -87,21 +110,40 @@ class Table:
         """Each choice is a column, a range such as `2:-2`, or several joined by `,` or `+`."""
         found: set[int] = set()
         for choice in choices:
-            for part in [choice] if self._named(choice) else re.split(r"\s*[,+]\s*", choice):
+            for part in [choice] if self.named(choice) else re.split(r"\s*[,+]\s*", choice):
                 span = re.fullmatch(r"(.+):(.+)", part) or re.fullmatch(r"(\d+)-(\d+)", part)
-                if span and not self._named(part):
+                if span and not self.named(part):
                     first, last = sorted(map(self.find, span.groups()))
                     found.update(range(first, last + 1))
                 else:
                     found.add(self.find(part))
         return found
 
-    def _named(self, choice: str) -> list[int]:
+    def named(self, choice: str) -> list[int]:
         if self.undecided and re.fullmatch(r"-?[0-9]+", choice):
             return []  # a number in the first row may well be data
         names = list(enumerate(self.likely_names()))
         exact = [at for at, name in names if name == choice]
         return exact or [at for at, name in names if name.casefold() == choice.strip().casefold()]
+
+
+def as_text(column: Text) -> Text:
+    """A column as text, empty where missing. Nested values come out all empty."""
+    if column.type == pa.string():
+        return column
+    # Integers turn into floats in a data frame as soon as one is missing.
+    if pa.types.is_floating(column.type):
+        column = column.cast(pa.float64())
+        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**63))
+        column = column.cast(pa.int64(), safe=False) if pc.all(whole).as_py() else column
+    try:
+        return column.cast(pa.string()).fill_null("")
+    except pa.ArrowException:
+        return pa.chunked_array([pa.repeat("", len(column))])
+
+
+def matching(text: Text, pattern: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
 
 
 def words(name: str) -> list[str]:

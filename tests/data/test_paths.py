@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 from pubench import UsageError
+from pubench.data.loading import load_graph
 from pubench.data.paths import path_dataset
 
 X = np.arange(12.0).reshape(6, 2)
@@ -20,7 +21,7 @@ def test_npz_with_and_without_edges(tmp_path):
     assert graph.edge_index.tolist() == [[0, 1, 1, 2], [1, 0, 2, 1]]
     assert (graph.x == X).all() and graph.positive == 2
     assert load(tmp_path / "b.npz").num_edges == 0
-    assert load(tmp_path / "a.npz", positive="1").positive == 1
+    assert load_graph("a", path_dataset(str(tmp_path / "a.npz"), {"positive": 1}), None).positive == 1
 
 
 @pytest.mark.parametrize(
@@ -74,13 +75,12 @@ def test_a_label_column_is_never_a_feature(tmp_path):
     assert (graph.num_features, graph.num_edges, graph.y[-1]) == (1, 2, -1)
 
 
-def test_a_copy_of_the_labels_is_refused(tmp_path):
+def test_a_copy_of_the_labels_is_left_out_unless_chosen(tmp_path, caplog):
     tables(tmp_path, "010100")
     rows = (f"n{at},{at}.5,{kind}" for at, kind in enumerate("ababaa"))
     (tmp_path / "nodes.csv").write_text("\n".join(["id,size,kind", *rows]))
-    with pytest.raises(UsageError, match=r"'kind' repeats the labels. Give exclude=kind"):
-        load(tmp_path)
-    assert load(tmp_path, exclude="kind").num_features == 1
+    assert load(tmp_path).num_features == 1 and "'kind', which gives away" in caplog.text
+    assert load(tmp_path, features="size+kind").num_features == 3
 
 
 def test_conflicting_labels(tmp_path):

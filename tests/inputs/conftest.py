@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from pubench.inputs.assembly import read_own
+from pubench.inputs.reading import read_inputs
 from pubench.inputs.options import ReadOptions
 
-IDS = ["007", "7", "NA", "1.0", *(f"u{at}" for at in range(4, 24))]
+IDS = ["7", "NA", *(f"u{at}" for at in range(4, 10)), "007", "1.0"]
+IDS += [f"u{at}" for at in range(10, 24)]
 
 
 class Files:
@@ -39,11 +40,13 @@ class Files:
             content = given.pop(role, getattr(self, role, None))
             saved = isinstance(content, list | str | bytes)
             inputs[role] = self.save(f"{role}.csv", content) if saved else content
-        return read_own(**inputs, options=ReadOptions.configure("rank", given))
+        return read_inputs(**inputs, options=ReadOptions.configure("rank", given))
 
     def result(self, **given):
-        own = self.read(**given)
-        return own.graph.digest, own.ids.to_pylist(), own.positive_mask.tolist()
+        got = self.read(**given)
+        graph, edges = got.graph, got.graph.edges
+        arrays = [graph.x, edges.index, *edges.values().values(), got.positive_mask]
+        return got.ids.to_pylist(), edges.directed, [array.tolist() for array in arrays]
 
     def with_column(self, name, values):
         return [[*row, str(value)] for row, value in zip(self.nodes, [name, *values], strict=True)]

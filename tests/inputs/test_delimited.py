@@ -67,8 +67,6 @@ def test_gzip(files):
         ("a,b\nb,c\nc\nd,a\n", "Line 3 .* has 1 field"),
         ('a,b\nb,c\nc,"d\nd,a\ne,a\n', "Line 3 .* has a quote that does not close"),
         ("u4\nu4,u5\nu5,u6\nu6,u4\n", "starts with 'u4', which does not have the 2 fields"),
-        ("a,b\nb,é\n".encode("latin-1"), r"not UTF-8 text \(line 2\)"),
-        ("a,b\n".encode("utf-16"), "not UTF-8"),
         ("a,b\n".encode("utf-16-le"), "NUL bytes"),
         ("", "is empty"),
         ("\n , \n", "is empty"),

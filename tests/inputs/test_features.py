@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from pubench import UsageError, is_bag_of_words
+from pubench import UsageError, scale_features
 from pubench.inputs.leaks import Known
 
 
 def amounts(files, cells, **options):
     rows = zip(files.ids, cells * 24, strict=False)
-    own = files.read(nodes="id;a\n" + "".join(f"{n};{cell}\n" for n, cell in rows), **options)
-    return own.graph.x[: len(cells)].T.tolist()
+    got = files.read(nodes="id;a\n" + "".join(f"{n};{cell}\n" for n, cell in rows), **options)
+    return got.graph.x[: len(cells)].T.tolist()
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_spellings_of_numbers(files, cells):
 
 @pytest.mark.parametrize(("cell", "mark"), [("1.250", "comma"), ("1,250", "point")])
 def test_a_mark_with_two_readings_is_not_guessed(files, cell, mark):
-    with pytest.raises(UsageError, match=f"'{cell}' for the id '007'.*--decimal"):
+    with pytest.raises(UsageError, match=f"'{cell}' for the id '7'.*--decimal"):
         amounts(files, [cell, "987"])
     assert amounts(files, [cell, "987"], decimal=mark) == [[1250, 987]]
 
@@ -51,7 +51,7 @@ def test_missing_numbers_get_the_median_and_a_flag(files):
 
 
 def test_a_word_among_numbers_is_an_error_with_a_way_out(files):
-    with pytest.raises(UsageError, match=r"'about 4' for the id '1.0'.*--categorical a"):
+    with pytest.raises(UsageError, match=r"'about 4' for the id 'u5'.*--categorical a"):
         amounts(files, ["1", "2", "3", "about 4"])
     assert amounts(files, ["1", "2", "3", "about 4"], categorical="a") == np.eye(4).tolist()
 
@@ -65,10 +65,11 @@ def test_categories_truth_values_and_codes(files):
 @pytest.mark.parametrize(
     "cells",
     [
-        ["1970-01-31", "1970-02-01T10:00:00Z"],
+        ["1970-01-31", "1970-02-01T00:00:00Z"],
         ["31/01/1970", "01/02/1970"],
         ["1/31/1970", "2/1/1970"],
         ["31 Jan 1970", "1 Feb 1970"],
+        ["Jan 31, 1970", "February 1, 1970 12:00 AM"],
     ],
 )
 def test_dates_are_days(files, cells):
@@ -92,29 +93,32 @@ def test_dates_are_days(files, cells):
     ],
 )
 def test_columns_that_would_mislead_are_skipped_and_named(files, name, values, reason):
-    own = files.read(nodes=files.with_column(name, values))
-    assert own.notes.skipped_columns[name].startswith(reason)
-    assert own.graph.digest == files.read().graph.digest
+    got = files.read(nodes=files.with_column(name, values))
+    assert got.notes.skipped_columns[name].startswith(reason)
+    assert got.graph.digest == files.read().graph.digest
 
 
 def test_a_good_feature_is_not_taken_for_a_leak(files):
-    assert "risky" in files.read(nodes=files.with_column("risky", [1] * 9 + [0] * 15)).numeric
+    assert "risky" in files.read(nodes=files.with_column("risky", [1] * 9 + [0] * 15)).notes.node_columns
 
 
 def test_a_perfect_measurement_is_rarely_taken_for_a_leak_when_most_positives_are_known():
     known = Known(np.arange(500) < 90, np.arange(500) >= 90)
     draws = np.random.default_rng(0).normal(size=(200, 500)) + 10 * (np.arange(500) < 100)
-    assert np.mean([known.repeated_by(values) for values in draws]) < 0.02
+    assert np.mean([known.judge(values) == "leak" for values in draws]) < 0.02
 
 
 def test_a_column_that_marks_the_reviewed_nodes_is_a_leak(files):
     nodes = files.with_column("reviewed", [1] * 9 + [0] * 15)
-    own = files.read(nodes=nodes, negatives="u6\nu7\nu8\n")
-    assert "reviewed" in own.notes.skipped_columns and "'reviewed'" in own.notes.warnings[0]
+    got = files.read(nodes=nodes, negatives="u8\nu9\n007\n")
+    assert "reviewed" in got.notes.skipped_columns and "'reviewed'" in got.notes.warnings[0]
 
 
-def test_amounts_beside_many_categories_are_no_bag_of_words(files):
+def test_amounts_beside_many_categories_are_not_scaled_as_words(files):
     rows = [["id", "amount", *(f"c{at}" for at in range(20))]]
     rows += [[name, f"{at}.5", *[f"k{at % 6}"] * 20] for at, name in enumerate(files.ids[::-1])]
-    own = files.read(nodes=rows, positives="u4\nu9\nu11\nu18\nu20\n")
-    assert own.graph.num_features == 121 and not is_bag_of_words(own.graph.features)
+    got = files.read(nodes=rows, positives="u4\nu9\nu11\nu18\nu20\n")
+    scaled = scale_features(got.graph.features, "auto", got.graph.columns).toarray()
+    amounts = got.graph.x[:, 0]
+    assert amounts.max() == 23.5 and (scaled[:, 1:] == got.graph.x[:, 1:]).all()
+    np.testing.assert_allclose(scaled[:, 0], (amounts - 12) / amounts.std(), rtol=1e-5)

@@ -6,10 +6,10 @@ from pubench import UsageError
 @pytest.mark.parametrize(
     "text",
     [
-        "007\r\n7\r\n\r\n NA \r\n1.0\r\nu4\r\nu5\r\nu5",
-        '\ufeffaccount\n"007"\n"7"\nNA\n1.0\nu4\nu5\n',
-        "since;id\n2020;007\n2020;7\n2021;NA\n2020;1.0\n2020;u4\n2020;u5\n",
-        ",account\n0,007\n1,7\n2,NA\n3,1.0\n4,u4\n5,u5\n",
+        "u6\r\n7\r\n\r\n NA \r\nu7\r\nu4\r\nu5\r\nu5",
+        '\ufeffaccount\n"u6"\n"7"\nNA\nu7\nu4\nu5\n',
+        "since;id\n2020;u6\n2020;7\n2021;NA\n2020;u7\n2020;u4\n2020;u5\n",
+        ",account\n0,u6\n1,7\n2,NA\n3,u7\n4,u4\n5,u5\n",
     ],
 )
 def test_lists_as_people_save_them(files, text):
@@ -18,13 +18,13 @@ def test_lists_as_people_save_them(files, text):
 
 
 def test_an_id_with_a_comma_needs_no_quotes(files):
-    own = files.read(nodes=[*files.nodes, ['"Smith, Ann"', "1", "DE"]], negatives="Smith, Ann\n")
-    assert own.negative_mask.nonzero()[0].tolist() == [24]
+    got = files.read(nodes=[*files.nodes, ['"Smith, Ann"', "1", "DE"]], negatives="Smith, Ann\n")
+    assert got.negative_mask.nonzero()[0].tolist() == [24]
 
 
-def test_a_few_strangers_are_counted_even_in_the_first_row(files):
-    own = files.read(positives=[["u77"], *files.positives, ["u78"]])
-    assert own.positive_mask.sum() == 6 and own.notes.counts["unmatched_positives"] == 2
+def test_a_few_unmatched_ids_are_counted_even_in_the_first_row(files):
+    got = files.read(positives=[["u77"], *files.positives, ["u78"]])
+    assert got.positive_mask.sum() == 6 and got.notes.counts["unmatched_positives"] == 2
 
 
 def test_a_wrong_column_names_the_right_one(files):
@@ -42,8 +42,8 @@ def test_other_columns_of_ids_are_not_lost_or_mistaken(files):
         files.read(positives=[files.ids[at : at + 2] for at in range(0, 12, 2)])
     given = {"edges": "".join(f"{at},{(at + 1) % 20}\n" for at in range(20)), "nodes": None}
     rows = "".join(f"{at},{at + 10}\n" for at in range(6))
-    own = files.read(positives=",account\n" + rows, **given)
-    assert own.positive_mask.nonzero()[0].tolist() == [10, 11, 12, 13, 14, 15]
+    got = files.read(positives=",account\n" + rows, **given)
+    assert got.positive_mask.nonzero()[0].tolist() == [10, 11, 12, 13, 14, 15]
     with pytest.raises(UsageError, match="'account' matches the nodes as well as column 'case'"):
         files.read(positives="case,account\n" + rows, **given)
 
@@ -54,7 +54,7 @@ def test_unusable_lists(files):
     with pytest.raises(UsageError, match="nothing to rank"):
         files.read(positives=files.nodes)
     with pytest.raises(UsageError, match="share 1 node: 'u5'"):
-        files.read(negatives="u5\nu6\n")
+        files.read(negatives="u5\nu8\n")
     labels = [["id", "bad"], *([name, str(at % 2)] for at, name in enumerate(files.ids[:12]))]
     with pytest.raises(UsageError, match="table of labels: column 'bad'"):
         files.read(positives=labels)

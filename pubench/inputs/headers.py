@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pubench.core.errors import UsageError
 from pubench.inputs.ids import is_counter
 from pubench.inputs.notes import Notes, examples, shown
-from pubench.inputs.numbers import is_missing, looks_numeric
 from pubench.inputs.table import Table, words
+from pubench.inputs.values import is_missing, looks_numeric
 
 HEAD = 200
 PREAMBLE_ROWS = 12
@@ -43,11 +44,11 @@ def judge_edges(table: Table, ends: Sequence[int], occurs: bool, named: bool) ->
         return None if named or over_numbers - set(ends) else (False, "its ids occur elsewhere")
     first = table.row(0)
     worded = over_numbers and not any(looks_numeric(first[at]) for at in ends)
-    if named or worded or _reads_as_names(table, ends):
+    if named or worded or _reads_as_names(table, ends) or _lacks_their_digits(table, ends):
         return True, "its ids occur nowhere else"
-    numbered = [first[at] for at in ends] == ["0", "1"]  # as pandas names columns
-    if not numbered and all(first[at].isdigit() and _is_numeric(table, at) for at in ends):
-        return False, "its ids are numbers like the others"
+    alike = all(_template(first[at]) in map(_template, _body(table, at)) for at in ends)
+    if alike and not has_numbered_header(table):
+        return False, "its ids look like the others"
     return None
 
 
@@ -77,6 +78,12 @@ def has_index_header(table: Table) -> bool:
     return not table.row(0)[0] and is_counter(table.columns[0][1:])
 
 
+def has_numbered_header(table: Table) -> bool:
+    """Whether the first row is `0,1`, as pandas writes above columns that have no names."""
+    first = table.row(0)
+    return table.separator == "," and first == [str(at) for at in range(len(first))]
+
+
 def apply(table: Table, verdict: Verdict | None, notes: Notes) -> Table:
     """Take the first row as a header or as data, and say so."""
     first = table.row(0)
@@ -94,17 +101,17 @@ def apply(table: Table, verdict: Verdict | None, notes: Notes) -> Table:
     kind = "a header" if header else "data"
     notes.decisions.append(f"{table.origin}: the first row is {kind} ({reason})")
     table = table.with_header(header)
-    return _without_repeats(table, first) if header else table
+    return _without_repeats(table, first) if header and first[0] != "0" else table
 
 
 def _without_repeats(table: Table, header: list[str]) -> Table:
     """Files that were joined end to end repeat their header."""
     repeats = np.ones(len(table), bool)
     for column, name in zip(table.columns, header, strict=True):
-        repeats &= np.asarray(pc.equal(pc.utf8_ltrim(column, "\ufeff"), name))
+        repeats &= np.asarray(pc.is_in(column, pa.array([name, f"\ufeff{name}"])))
         if not repeats.any():
             return table
-    return table.rows(np.flatnonzero(~repeats))
+    return table.rows(~repeats)
 
 
 def _body(table: Table, column: int) -> list[str]:
@@ -127,6 +134,13 @@ def _reads_as_names(table: Table, columns: Sequence[int]) -> bool:
     cells = [table.columns[at][:HEAD].to_pylist() for at in columns]
     worded = [[bool(ID_WORDS.intersection(words(cell))) for cell in column] for column in cells]
     return all(column[0] and not any(column[1:]) for column in worded)
+
+
+def _lacks_their_digits(table: Table, columns: Sequence[int]) -> bool:
+    """Whether the first cells are words, above ids that all have a digit."""
+    cells = [table.columns[at][:HEAD].to_pylist() for at in columns]
+    digits = [[bool(re.search(r"\d", cell)) for cell in column if cell] for column in cells]
+    return all(len(column) > 5 and not column[0] and all(column[1:]) for column in digits)
 
 
 def _are_consecutive(cells: list[str]) -> bool:
