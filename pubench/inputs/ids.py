@@ -74,12 +74,12 @@ def refuse_rounded(ids: Text, origin: str) -> None:
 
 def positions(values: Text, among: Text) -> np.ndarray:
     """Where each value first occurs exactly, or -1."""
-    return np.array(pc.index_in(values, value_set=among, skip_nulls=True).fill_null(-1))
+    return np.asarray(pc.index_in(values, value_set=among).fill_null(-1))
 
 
 def locate(values: Text, ids: Text) -> np.ndarray:
     """The position of each value among the ids, or -1."""
-    found = positions(values, ids)
+    found = positions(values, ids).copy()
     if (missed := found < 0).any():
         found[missed] = positions(plain(values.filter(missed)), plain(ids))
     return found

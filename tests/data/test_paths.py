@@ -21,7 +21,9 @@ def test_npz_with_and_without_edges(tmp_path):
     assert graph.edge_index.tolist() == [[0, 1, 1, 2], [1, 0, 2, 1]]
     assert (graph.x == X).all() and graph.positive == 2
     assert load(tmp_path / "b.npz").num_edges == 0
-    assert load_graph("a", path_dataset(str(tmp_path / "a.npz"), {"positive": 1}), None).positive == 1
+    assert (
+        load_graph("a", path_dataset(str(tmp_path / "a.npz"), {"positive": 1}), None).positive == 1
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pubench.inputs.reading import read_inputs
 from pubench.inputs.options import ReadOptions
+from pubench.inputs.reading import read_inputs
 
 IDS = ["7", "NA", *(f"u{at}" for at in range(4, 10)), "007", "1.0"]
 IDS += [f"u{at}" for at in range(10, 24)]

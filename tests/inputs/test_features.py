@@ -99,7 +99,10 @@ def test_columns_that_would_mislead_are_skipped_and_named(files, name, values, r
 
 
 def test_a_good_feature_is_not_taken_for_a_leak(files):
-    assert "risky" in files.read(nodes=files.with_column("risky", [1] * 9 + [0] * 15)).notes.node_columns
+    assert (
+        "risky"
+        in files.read(nodes=files.with_column("risky", [1] * 9 + [0] * 15)).notes.node_columns
+    )
 
 
 def test_a_perfect_measurement_is_rarely_taken_for_a_leak_when_most_positives_are_known():

@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 
 from pubench import Graph, UsageError
-from pubench.inputs.reading import read_inputs
 from pubench.inputs.options import ReadOptions
+from pubench.inputs.reading import read_inputs
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(30, 3)).astype(np.float32)
