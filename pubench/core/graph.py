@@ -182,16 +182,13 @@ class Graph:
     def without_edges(self) -> Graph:
         return self.with_edges(None)
 
-    def with_features(self, x: Any) -> Graph:
-        """The same graph with other values in its feature columns."""
-        return self._replace(features=_features(x))
-
     def with_edges(self, edge_index: Any) -> Graph:
         """The same nodes with other edges: an array or an `Edges`."""
         return self._replace(**_edge_fields(edge_index, self.num_nodes))
 
-    def with_features(self, x: Any, columns: Iterable[Column] = ()) -> Graph:
-        features = _features(x)
+    def with_features(self, x: Any, columns: Iterable[Column] | None = None) -> Graph:
+        """The same graph with other features, in the same columns unless others are given."""
+        features, columns = _features(x), self.columns if columns is None else columns
         if features.shape[0] != self.num_nodes:
             raise UsageError(f"x must have {self.num_nodes} rows, not {features.shape[0]}.")
         return self._replace(features=features, columns=_columns(columns, features.shape[1]))

@@ -139,17 +139,3 @@ def with_similarity_edges(graph: Graph, notes: Notes) -> Graph:
         return graph.with_edges(knn_edges(graph.features, NEIGHBORS, "cosine"))
     scaled = scale_features(graph.features, "auto", graph.columns)
     return graph.with_edges(knn_edges(scaled, NEIGHBORS))
-
-
-def __getattr__(name: str) -> Any:  # until ranking has switched
-    from pubench.inputs import reading
-
-    if name not in ("OwnGraph", "read_own"):
-        raise AttributeError(name)
-    inputs: Any = reading.Inputs
-    for attribute, kinds in (("numeric", ("number", "date")), ("categorical", ("category",))):
-        pick = lambda self, kinds=kinds: [  # noqa: E731
-            name for name, kind in self.notes.node_columns.items() if kind in kinds
-        ]
-        setattr(inputs, attribute, property(pick))
-    return inputs if name == "OwnGraph" else reading.read_inputs
