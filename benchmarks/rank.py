@@ -1,8 +1,10 @@
-"""Time `pubench rank` on a generated graph or on files, and report its memory and precision.
+"""Time `pubench rank` against the script that an analyst would write, from files to a file.
 
 python benchmarks/rank.py                 # 1 million nodes, 10 million edges, 32 features
 python benchmarks/rank.py --nodes 100000  # a tenth of that
-python benchmarks/rank.py --files edges.csv nodes.csv known.txt truth.csv
+python benchmarks/rank.py --files edges.csv nodes.csv known.txt truth.csv  # pubench alone
+
+The script, plain_rank.py, needs LightGBM: pip install lightgbm.
 """
 
 import argparse
@@ -19,7 +21,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from pubench.tasks.binary_metrics import ranking_metrics
+from sklearn.metrics import average_precision_score
+from tabulate import tabulate
 
 TABLES = ("edges", "nodes", "positives", "truth")
 EDGES_PER_NODE, FEATURES = 10, 32
@@ -50,27 +53,44 @@ def generate(folder: Path, size: int) -> None:
         pyarrow.csv.write_csv(pa.table(columns), folder / f"{name}.csv", plain)
 
 
-def measure(files: list[Path], folder: Path, method: str) -> None:
-    """`files` are the edges, the nodes, the positives, and the truth as `id,label`."""
-    edges, nodes, positives, truth = files
-    out, summary = folder / "ranked.csv", folder / "summary.json"
-    options = {"edges": edges, "nodes": nodes, "positives": positives, "method": method}
-    options |= {"out": out, "summary": summary}
-    command = [sys.executable, "-m", "pubench", "rank", *(f"--{k}={v}" for k, v in options.items())]
+def timed(command: list[str]) -> dict[str, float]:
     start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
-    seconds = time.perf_counter() - start
+    _, status, usage = os.wait4(subprocess.Popen([sys.executable, *command]).pid, 0)
     if status:
-        sys.exit("pubench rank failed")
+        sys.exit(f"{' '.join(command)} failed")
+    return {
+        "seconds": time.perf_counter() - start,
+        "CPU seconds": usage.ru_utime + usage.ru_stime,
+        "peak GB": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9,
+    }
+
+
+def quality(out: Path, truth: Path) -> dict[str, float]:
+    """`truth` has the columns `id` and `label`."""
     ranked, labels = pyarrow.csv.read_csv(out), pyarrow.csv.read_csv(truth)
     hidden = np.asarray(labels["label"].take(pc.index_in(ranked["node"], labels["id"]))) == 1
-    precision = ranking_metrics(hidden, np.asarray(ranked["score"]))["average_precision"]
-    estimate = json.loads(summary.read_text())["hidden_positives"] or {"estimate": "none"}
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"\ntime               {seconds:.0f} s ({usage.ru_utime + usage.ru_stime:.0f} s of CPU)")
-    print(f"peak memory        {peak / 1e9:.2f} GB")
-    print(f"average precision  {precision:.3f} (chance: {hidden.mean():.3f})")
-    print(f"hidden positives   {hidden.sum()} (estimated: {estimate['estimate']})")
+    precision = average_precision_score(hidden, np.asarray(ranked["score"]))
+    return {"average precision": precision, "chance": hidden.mean(), "hidden": hidden.sum()}
+
+
+def measure(files: list[Path], folder: Path, method: str, with_plain: bool) -> None:
+    *inputs, truth = files
+    summary, lists = folder / "summary.json", [folder / "pubench.csv", folder / "plain.csv"]
+    options = dict(zip(TABLES, inputs, strict=False))
+    options |= {"method": method, "out": lists[0], "summary": summary}
+    costs = [timed(["-m", "pubench", "rank", *(f"--{k}={v}" for k, v in options.items())])]
+    if with_plain:
+        script = Path(__file__).with_name("plain_rank.py")
+        costs.append(timed([str(path) for path in (script, *inputs, lists[1])]))
+    # Only now, since a child's peak memory starts from its parent's.
+    rows = [
+        {"": out.stem} | cost | quality(out, truth) for out, cost in zip(lists, costs, strict=False)
+    ]
+    print(f"\n{tabulate(rows, 'keys', floatfmt='.3f')}\n")
+    print(f"pubench's count: {json.loads(summary.read_text())['hidden_positives']}")
+    if with_plain:
+        ours, plain = (cost["seconds"] for cost in costs)
+        print(f"pubench is {plain / ours:.2f} times as fast as the plain script.")
 
 
 def main() -> None:
@@ -78,6 +98,7 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=1_000_000)
     parser.add_argument("--method", default="crossfit")
     parser.add_argument("--files", type=Path, nargs=4, metavar=tuple(map(str.upper, TABLES)))
+    parser.add_argument("--alone", action="store_true", help="do not run the plain script")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -87,7 +108,7 @@ def main() -> None:
             generator.start()
             generator.join()
         files = arguments.files or [folder / f"{table}.csv" for table in TABLES]
-        measure(files, folder, arguments.method)
+        measure(files, folder, arguments.method, not (arguments.files or arguments.alone))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import typer
 from typer import Option
 
 from pubench.cli import common
+from pubench.core.errors import UsageError
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -26,7 +27,17 @@ def rank(
     negatives: Annotated[
         Path | None, _option("FILE", "The ids of cleared nodes, which leave the list.")
     ] = None,
-    out: Annotated[Path, _option("FILE", "The ranked list: .csv, .tsv, .csv.gz or .parquet.")],
+    reviewed: Annotated[
+        list[Path] | None, _option("FILE", "A queue with verdicts filled in. May be repeated.")
+    ] = None,
+    out: Annotated[
+        Path | None, _option("FILE", "The ranked list: .csv, .tsv, .csv.gz or .parquet.")
+    ] = None,
+    queue: Annotated[
+        Path | None, _option("FILE", "Write the next nodes to review, each with a reason.")
+    ] = None,
+    queue_size: Annotated[int | None, _option("N", "The nodes in a queue. Default: 100.")] = None,
+    report: Annotated[Path | None, _option("FILE.html", "Write one offline page.")] = None,
     summary: Annotated[
         Path | None, _option("FILE", "Write what was read and found as JSON.")
     ] = None,
@@ -35,13 +46,25 @@ def rank(
         str | None, _option("NAMES", "Rank these methods too, by the held-out positives.")
     ] = None,
     prior: Annotated[
-        float | None, _option("SHARE", "The positive share of the unlabeled nodes, if needed.")
+        float | None, _option("SHARE", "The positives' share of the rest. Default: estimated.")
     ] = None,
     id_column: Annotated[
         str | None, _option("COLUMN", "Of the nodes. Default: the one called id, or the first.")
     ] = None,
     source_column: Annotated[str | None, _option("COLUMN", "One end of the edges.")] = None,
     target_column: Annotated[str | None, _option("COLUMN", "Their other end.")] = None,
+    weight_column: Annotated[
+        str | None, _option("COLUMN", "The edges' weights. Default: the names tell.")
+    ] = None,
+    time_column: Annotated[str | None, _option("COLUMN", "The edges' times.")] = None,
+    type_column: Annotated[str | None, _option("COLUMN", "The edges' types.")] = None,
+    undirected: Annotated[
+        bool | None, Option("--undirected/--directed", help="Default: the edges tell.")
+    ] = None,
+    bipartite: Annotated[
+        bool | None,
+        Option("--bipartite/--no-bipartite", help="Whether the two ends are two sets of ids."),
+    ] = None,
     positives_column: Annotated[
         str | None, _option("COLUMN", "The ids among the positives and the negatives.")
     ] = None,
@@ -70,13 +93,16 @@ def rank(
     """
     given = {name: value for name, value in locals().items() if value is not None}
     from pubench.ranking.fitting import MethodFailed
-    from pubench.ranking.pipeline import RankOptions, run_ranking
+    from pubench.ranking.options import RankOptions
+    from pubench.ranking.pipeline import run_ranking
     from pubench.ranking.wording import describe_findings, describe_input
 
-    inputs = {role: given.pop(role, None) for role in ("edges", "nodes", "positives", "negatives")}
+    sources = {role: given.pop(role, None) for role in ("edges", "nodes", "positives", "negatives")}
     options = RankOptions.configure("rank", given | {"progress": True})
+    if not options.destinations:
+        raise UsageError("There is nothing to write. Give --out FILE, --queue FILE or both.")
     try:
-        found = run_ranking(inputs, options, lambda own: _say(describe_input(own))).summary
+        found = run_ranking(sources, options, lambda *read: _say(describe_input(*read))).summary
     except MethodFailed as error:
         common.log.error(f"Error: {error}")
         raise typer.Exit(1) from None

@@ -1,96 +1,83 @@
 """Fitting a PU method on a user's graph, in this process."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pubench.core.errors import UsageError
-from pubench.core.graph import read_only
+from pubench.core.graph import Graph, read_only
 from pubench.core.method import Method, Prediction
-from pubench.core.registry import Registry
-from pubench.core.specs import expand, format_spec, parse_specs
-from pubench.core.task import InvalidPrediction
-from pubench.inputs.assembly import OwnGraph
+from pubench.plan.methods import Row
 from pubench.ranking import held_out
-from pubench.runner.seeding import seeded
-from pubench.tasks.pu import PUProblem, checked_outputs
-
-DEFAULT_METHOD = "crossfit"
+from pubench.ranking.labels import Labels
+from pubench.runner.fitting import checked_fit, prepare
+from pubench.tasks.prior import estimate_prior
+from pubench.tasks.pu import PUProblem
 
 
 class MethodFailed(RuntimeError):
     """A method raised an error, or returned something that is no prediction."""
 
 
-@dataclass(frozen=True)
-class Candidate:
-    label: str
-    method: Method
+@contextmanager
+def blaming(row: Row) -> Iterator[None]:
+    """Report an error in the block as the method's failure."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception as error:
+        raise MethodFailed(f"{row.label} failed: {type(error).__name__}: {error}") from error
 
 
-def find_candidates(registry: Registry, specs: str | Sequence[str]) -> list[Candidate]:
-    """The methods that text such as `grab[epsilon=0.8|0.9],nre` names."""
-    candidates = []
-    for spec in parse_specs(specs):
-        entry = registry.methods["pu"][spec.name]
-        grid = expand(spec.grid)
-        for params in grid:
-            label = spec.label if spec.label and len(grid) == 1 else format_spec(entry.name, params)
-            candidates.append(Candidate(label, entry.value.configure(entry.name, params)))
-    return candidates
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fitter:
-    own: OwnGraph
-    prior: float | None
-    seed: int
-    device: str
+    graph: Graph
+    labels: Labels
+    seed: int = 0
+    device: str = "cpu"
+    given_prior: float | None = None
 
-    def recovery(self, candidate: Candidate) -> held_out.Recovery:
-        """Fit with some known positives hidden, and see where they rank."""
-        known = self.own.positive_mask
-        folds = held_out.draw_folds(self.own.graph, known, self.seed)
-        predictions = self._fit(candidate, folds)
-        outputs = [checked_outputs(each, len(known)) for each in predictions]
-        return held_out.measure(folds, outputs, known)
+    @cached_property
+    def prior(self) -> float:
+        """The positive share of the unlabeled nodes, for methods that need one."""
+        return self.given_prior or estimate_prior(self.graph, self.labels.positive, self.seed)
 
-    def final(self, candidate: Candidate) -> Prediction:
-        """Fit with every known positive."""
-        return self._fit(candidate, [np.empty(0, int)])[0]
+    def final(self, row: Row) -> Prediction:
+        """Fit with every label."""
+        return self._fit(row, [np.empty(0, int)])[0]
 
-    def _fit(self, candidate: Candidate, folds: Sequence[np.ndarray]) -> list[Prediction]:
-        problems = [self._problem(candidate.method, hidden) for hidden in folds]
-        try:
-            with seeded(self.seed):
-                predictions = list(candidate.method.fit_many(problems))
-            if [type(each) for each in predictions] != [Prediction] * len(problems):
-                raise InvalidPrediction("fit must return one pubench.Prediction for each problem")
-            for prediction in predictions:
-                checked_outputs(prediction, self.own.graph.num_nodes)
-        except UsageError:
-            raise
-        except Exception as error:
-            raise MethodFailed(
-                f"{candidate.label} failed: {type(error).__name__}: {error}"
-            ) from error
-        return predictions
+    def recovery(self, row: Row, folds: held_out.Folds) -> held_out.Recovery:
+        """Fit with each fold hidden, and see where it ranks."""
+        predictions = self._fit(row, folds.hidden)
+        scores = [each.probabilities for each in predictions]
+        decisions = [np.asarray(each.decisions) for each in predictions]
+        return held_out.measure(folds, self.labels, scores, decisions)
+
+    def _fit(self, row: Row, folds: Sequence[np.ndarray]) -> list[Prediction]:
+        problems = [self._problem(row.method, hidden) for hidden in folds]
+        with blaming(row):
+            prepare(row.method)
+            return checked_fit(row.method, problems)
 
     def _problem(self, method: Method, hidden: np.ndarray) -> PUProblem:
-        labeled = self.own.positive_mask.copy()
-        unlabeled = (~labeled).sum()
+        labeled, prior = self.labels.positive.copy(), None
         labeled[hidden] = False
-        if not method.uses_prior:
-            prior = None
-        elif self.prior is None:
-            prior = float(labeled.mean())
-        else:
-            prior = float((self.prior * unlabeled + len(hidden)) / (unlabeled + len(hidden)))
+        if method.uses_prior:
+            prior = self.prior + (1 - self.prior) * len(hidden) / int((~labeled).sum())
+        negative, reviewed = (
+            read_only(mask.copy()) if mask.any() else None
+            for mask in (self.labels.negative, self.labels.reviewed)
+        )
         return PUProblem(
-            graph=self.own.graph,
+            graph=self.graph,
             seed=self.seed,
-            device=self.device,
+            device=self.device if method.uses_gpu else "cpu",
             labeled_mask=read_only(labeled),
             prior=prior,
+            negative_mask=negative,
+            reviewed_mask=reviewed,
         )

@@ -1,164 +1,145 @@
-"""The steps of `rank`: read, measure on held-out positives, fit on all of them, and write."""
+"""The steps of `rank`: read, fit, measure, explain and write."""
 
 import json
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pydantic import AfterValidator, Field
 
 from pubench.core.errors import UsageError
 from pubench.core.files import write_text
 from pubench.core.memo import remembering
-from pubench.core.method import Prediction
 from pubench.core.registry import Registry
-from pubench.inputs.assembly import OwnGraph, read_own
 from pubench.inputs.notes import counted
-from pubench.inputs.options import ReadOptions
+from pubench.inputs.reading import Inputs, read_inputs
 from pubench.inputs.sources import is_path
+from pubench.plan.methods import Row, find_rows
 from pubench.ranking import output, summary
-from pubench.ranking.fitting import (
-    DEFAULT_METHOD,
-    Candidate,
-    Fitter,
-    MethodFailed,
-    find_candidates,
-)
-from pubench.ranking.held_out import Recovery
+from pubench.ranking.findings import Findings, investigate
+from pubench.ranking.fitting import Fitter
+from pubench.ranking.labels import Labels
+from pubench.ranking.options import RankOptions
 from pubench.ranking.progress import Steps
+from pubench.ranking.reasons import Phrasebook, find_drivers
+from pubench.ranking.review_queue import Queue, draw_queue, queue_table
+from pubench.ranking.reviews import apply_reviews
+from pubench.ranking.verdicts import read_sheet
 from pubench.runner.devices import resolve_devices
-from pubench.tasks.pu import checked_outputs
+from pubench.runner.fitting import announce
 
 log = logging.getLogger("pubench")
-Destination = Annotated[Path, AfterValidator(Path.expanduser)]
-
-
-class RankOptions(ReadOptions):
-    method: str = DEFAULT_METHOD
-    compare: str | list[str] = ""
-    prior: Annotated[float, Field(gt=0, lt=1)] | None = None
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    device: str = "auto"
-    plugins: Path | list[Path] = Field(default_factory=list)
-    out: Destination | None = None
-    summary: Destination | None = None
-    progress: bool = False
+TOP = 100  # the nodes whose reasons say what drives the list
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    own: OwnGraph
-    rows: np.ndarray
-    """The ranked nodes' row numbers, best first."""
-    table: pa.Table
+    inputs: Inputs
+    findings: Findings
+    queue: Queue | None
+    reasons: dict[int, str]
+    """For the nodes at the top of the list, and those in the queue."""
     summary: summary.Summary
+
+    def table(self) -> pa.Table:
+        found, nodes = self.findings, self.findings.ranked
+        columns = {"node": self.inputs.ids.take(nodes), "score": found.scores[nodes]}
+        return pa.table(columns | {"predicted": found.predicted[nodes].astype(np.int64)})
 
 
 def run_ranking(
-    inputs: dict[str, Any], options: RankOptions, on_read: Callable[[OwnGraph], None] | None = None
+    sources: dict[str, Any],
+    options: RankOptions,
+    on_read: Callable[[Inputs, Labels], None] | None = None,
 ) -> Ranking:
-    """`inputs` are the `edges`, `nodes`, `positives` and `negatives`."""
-    plugins = [options.plugins] if isinstance(options.plugins, Path) else options.plugins
-    paths = [Path(source).expanduser() for source in inputs.values() if is_path(source)]
-    output.check_destinations(options.out, options.summary, paths + plugins)
-    chosen, rivals = _methods(Registry(plugins), options)
-    device = resolve_devices(options.device)[0]
-
-    steps = Steps(3 + len(rivals), options.progress)
-    with steps.step("Reading the input"):
-        own = read_own(**inputs, options=options)
-    if on_read:
-        on_read(own)
-    for warning in own.notes.warnings:
-        log.warning(f"Warning: {warning}")
-    for candidate in (chosen, *rivals):
-        candidate.method.check(own.graph)
-
-    fitter = Fitter(own, options.prior, options.seed, device)
-    with TemporaryDirectory(prefix="pubench-") as folder, remembering(Path(folder)):
-        with steps.step(f"Fitting {chosen.label} with known positives held out"):
-            recovery = fitter.recovery(chosen)
-        with steps.step(f"Fitting {chosen.label} with all known positives"):
-            prediction = fitter.final(chosen)
-        for warning in prediction.warnings:
-            log.warning(f"Warning: {warning}")
-        compared = {chosen.label: recovery, **_compare(fitter, rivals, steps)}
-
-    ranking = _ranking(own, chosen, prediction, recovery, options)
-    ranking.summary["comparison"] = summary.of_comparison(compared) if options.compare else []
-    _write(ranking, options)
+    """`sources` are the `edges`, `nodes`, `positives` and `negatives`."""
+    given = [*sources.values(), *options.reviewed, *options.plugins]
+    paths = [Path(source).expanduser() for source in given if is_path(source)]
+    output.check_destinations(options.destinations, paths)
+    with (
+        Registry(options.plugins).in_use() as registry,
+        TemporaryDirectory(prefix="pubench-") as folder,
+        remembering(Path(folder)),
+    ):
+        chosen, rivals = _methods(registry, options)
+        on_gpu = options.device != "auto" or any(row.method.uses_gpu for row in (chosen, *rivals))
+        device = resolve_devices(options.device, in_process=True)[0] if on_gpu else "cpu"
+        steps = Steps(4 + len(rivals), options.progress)
+        with steps.step("Reading the input"):
+            inputs, labels, past_queues = _read(sources, options)
+        if on_read:
+            on_read(inputs, labels)
+        _warn(inputs.notes.warnings)
+        for row in (chosen, *rivals):
+            row.method.check(inputs.graph)
+            announce(row.label, row.method, inputs.graph, fits=1)
+        fitter = Fitter(inputs.graph, labels, options.seed, device, options.prior)
+        findings = investigate(fitter, chosen, rivals, past_queues, steps)
+        _warn(findings.prediction.warnings)
+        with steps.step("Finding reasons and writing"):
+            ranking = _explain(inputs, findings, options)
+            output.check_destinations(options.destinations, paths)  # a queue may have been saved
+            _write(ranking, options)
     return ranking
 
 
-def _methods(registry: Registry, options: RankOptions) -> tuple[Candidate, list[Candidate]]:
-    named = find_candidates(registry, options.method)
+def _read(sources: dict[str, Any], options: RankOptions) -> tuple[Inputs, Labels, list[Queue]]:
+    sheets = [read_sheet(source, options, at) for at, source in enumerate(options.reviewed, 1)]
+    judged = [row.id for sheet in sheets for row in sheet.rows if row.positive is not None]
+    inputs = read_inputs(**sources, options=options, reviewed=judged)
+    return inputs, *apply_reviews(inputs, sheets)
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        log.warning(f"Warning: {warning}")
+
+
+def _methods(registry: Registry, options: RankOptions) -> tuple[Row, list[Row]]:
+    named = find_rows(registry, options.method, "pu")
     if len(named) != 1:
         raise UsageError("Only one method can write the list. Name others with --compare NAMES.")
-    others = {each.label: each for each in find_candidates(registry, options.compare)}
-    others.pop(named[0].label, None)
-    if options.prior and not any(each.method.uses_prior for each in (*named, *others.values())):
-        log.warning(f"Warning: {named[0].label} uses no prior, so the one given has no effect.")
-    return named[0], list(others.values())
+    compared = find_rows(registry, options.compare, "pu") if any(options.compare) else []
+    others = [row for row in compared if row.label != named[0].label]
+    if options.prior and not any(row.method.uses_prior for row in (*named, *others)):
+        _warn([f"{named[0].label} uses no prior, so the one given has no effect."])
+    return named[0], others
 
 
-def _compare(
-    fitter: Fitter, rivals: Iterable[Candidate], steps: Steps
-) -> dict[str, Recovery | str]:
-    results: dict[str, Recovery | str] = {}
-    for rival in rivals:
-        with steps.step(f"Fitting {rival.label} with known positives held out"):
-            try:
-                results[rival.label] = fitter.recovery(rival)
-            except MethodFailed as error:
-                results[rival.label] = str(error)
-                log.error(str(error))
-    return results
-
-
-def _ranking(
-    own: OwnGraph, chosen: Candidate, prediction: Prediction, found: Recovery, options: RankOptions
-) -> Ranking:
-    scores, predicted = checked_outputs(prediction, own.graph.num_nodes)
-    predicted = predicted & found.signal  # a scheduled job must not act on noise
-    rows = np.flatnonzero(~own.positive_mask & ~own.negative_mask)
-    rows = rows[np.argsort(-scores[rows], kind="stable")]
-    columns = {"node": own.ids.take(rows), "score": scores[rows]}
-    table = pa.table(columns | {"predicted": predicted[rows].astype(np.int64)})
-    prior = {
-        "value": options.prior or float(own.positive_mask.mean()),
-        "given": bool(options.prior),
-    }
-    facts = {
-        "format": summary.FORMAT,
-        "input": summary.of_input(own),
-        "warnings": [*own.notes.warnings, *prediction.warnings],
-        "method": chosen.label,
-        "params": chosen.method.params,
-        "seed": options.seed,
-        "prior": prior if chosen.method.uses_prior else None,
-        "signal": found.signal,
-        "held_out": asdict(found),
-        "hidden_positives": summary.of_hidden(own, prediction) if found.signal else None,
-        "negatives": summary.of_negatives(own, scores, predicted),
-        "ranked": len(rows),
-        "predicted_positive": int(predicted[rows].sum()),
-        "out": options.out and str(options.out),
-    }
-    return Ranking(own, rows, table, facts)
+def _explain(inputs: Inputs, findings: Findings, options: RankOptions) -> Ranking:
+    queue = options.queue and draw_queue(findings.ranked, options.queue_size, options.seed)
+    top = findings.ranked[:TOP]
+    reasons = findings.explain(np.union1d(top, queue.nodes) if queue else top)
+    drivers = None
+    if findings.prediction.explain and findings.signal:
+        drivers = find_drivers(inputs.graph, [reasons[node] for node in top])
+    phrases = Phrasebook(findings.structure, findings.labels, inputs)
+    sentences = {node: phrases.sentence(node, each) for node, each in reasons.items()}
+    facts = summary.summarize(inputs, findings, drivers, queue, options)
+    return Ranking(inputs, findings, queue, sentences, facts)
 
 
 def _write(ranking: Ranking, options: RankOptions) -> None:
-    if options.out and (changed := output.write_ranking(ranking.table, options.out)):
+    if options.out and (changed := output.write_table(ranking.table(), options.out)):
         warning = (
             f"{options.out}: put an apostrophe before {counted(changed, 'id')} that a spreadsheet "
             "would run as a formula. A .parquet file keeps every id as it is."
         )
         ranking.summary["warnings"].append(warning)
-        log.warning(f"Warning: {warning}")
+        _warn([warning])
+    if options.queue and ranking.queue:
+        table = queue_table(
+            ranking.queue, ranking.inputs.ids, ranking.findings.scores, ranking.reasons
+        )
+        output.write_table(table, options.queue)
+    if options.report:
+        from pubench.ranking.report import render_report  # loads the chart library
+
+        page = render_report(ranking.inputs, ranking.findings, ranking.reasons, ranking.summary)
+        write_text(options.report, page)
     if options.summary:
-        write_text(options.summary.resolve(), json.dumps(ranking.summary, indent=2) + "\n")
+        write_text(options.summary, json.dumps(ranking.summary, indent=2) + "\n")

@@ -1,75 +1,222 @@
 """The summary in sentences."""
 
+from collections.abc import Iterator
+
+import numpy as np
 from tabulate import tabulate
 
-from pubench.inputs.assembly import OwnGraph
-from pubench.inputs.notes import counted, examples
+from pubench.inputs.notes import counted, examples, shown
+from pubench.inputs.reading import Inputs
+from pubench.ranking.labels import Labels
+from pubench.ranking.reasons import date, number
 from pubench.ranking.summary import Summary
 
 NO_SIGNAL = (
     "No signal: the held-out positives ranked hardly better than chance, if at all. Do not rely "
-    "on this ranking. Hidden positives are neither estimated nor predicted."
+    "on this ranking. No node is predicted positive."
 )
-TIDIED = {"duplicate_edges": "duplicate or reversed edge", "self_loops": "self-loop"}
+HELD_OUT = {
+    "time": "by time",
+    "cluster": "of whole clusters",
+    "random": "at random",
+    "method": "of the method's own",
+}
+BASELINES = {"degree": "degree", "pagerank": "PageRank"}
+FEWEST_NAMED_SHARE, MOST_DRIVERS = 0.05, 5
+COLUMN_KINDS = {"category": "categories", "words": "free text", "date": "dates"}
+SECONDS_PER_DAY = 86_400
+TIMESTAMPS = (1e8, 1e10)  # seconds from 1973 on; other times are shown as they came
+TIDIED = {"duplicate_edges": "repeated or reversed edge", "self_loops": "self-loop"}
 
 
-def describe_input(own: OwnGraph) -> str:
-    graph, counts = own.graph, own.notes.counts
+def describe_input(inputs: Inputs, labels: Labels) -> str:
+    graph, counts = inputs.graph, inputs.notes.counts
     sizes = {"node": graph.num_nodes, "edge": graph.num_edges, "feature": graph.num_features}
-    sizes["known positive"] = int(own.positive_mask.sum())
-    if own.negative_mask.any():
-        sizes["known negative"] = int(own.negative_mask.sum())
-    details = own.notes.decisions + own.notes.column_lines()
-    if own.categorical:
-        details.append(f"Read as categories: {examples(own.categorical, 10)}")
+    sizes["known positive"] = int(inputs.positive_mask.sum())
+    if inputs.negative_mask.any():
+        sizes["known negative"] = int(inputs.negative_mask.sum())
+    if labels.reviewed.any():
+        sizes["verdict"] = int(labels.reviewed.sum())
+    details = inputs.notes.decisions + inputs.notes.column_lines()
+    for kind, description in COLUMN_KINDS.items():
+        if names := [name for name, each in inputs.notes.node_columns.items() if each == kind]:
+            details.append(f"Read as {description}: {examples(names, 10)}")
+    if edge_columns := inputs.notes.edge_columns.items():
+        roles = ", ".join(f"{shown(name)} as {role}" for name, role in edge_columns)
+        details.append(f"Edge columns: {roles}")
     if tidied := [counted(counts[key], noun) for key, noun in TIDIED.items() if counts.get(key)]:
-        details.append(f"Dropped {' and '.join(tidied)}")
+        details.append(f"Not counted among the edges: {' and '.join(tidied)}")
     if counts.get("isolated_nodes"):
         details.append(f"Kept {counted(counts['isolated_nodes'], 'isolated node')}")
+    if graph.kinds is not None and not labels.eligible.all():
+        kinds = [graph.kinds.names[code] for code in np.unique(graph.kinds.codes[labels.eligible])]
+        details.append(f"Listing only the kinds that the known positives are: {examples(kinds)}")
     read = ", ".join(counted(number, noun) for noun, number in sizes.items())
     return "\n  ".join([f"Read {read}.", *details])
 
 
 def describe_findings(summary: Summary) -> str:
-    lines = [_recovery(summary["method"], summary["held_out"]), _hidden(summary)]
-    if prior := summary["prior"]:
-        advice = "" if prior["given"] else ", the labeled share. Give --prior if you know better"
-        lines.append(f"{summary['method']} needs a prior, and got {prior['value']:.3g}{advice}.")
-    if cleared := summary["negatives"]:
-        lines.append(
-            f"Of {counted(cleared['count'], 'known negative')}, {cleared['predicted_positive']:,} "
-            f"would be predicted positive and {cleared['in_top_10_percent']:.0%} would rank in the "
-            f"top 10%; their mean score is {cleared['mean_score']:.3f}."
-        )
-    lines.append(
-        f"Ranked {counted(summary['ranked'], 'node')}, of which {summary['predicted_positive']:,} "
-        f"are predicted positive{f': {out}' if (out := summary['out']) else '.'}"
-    )
+    lines = [
+        *describe_method(summary),
+        *describe_recovery(summary),
+        *describe_selection(summary),
+        *describe_drivers(summary),
+        *describe_count(summary),
+        *describe_yield(summary),
+        *_negatives(summary["negatives"]),
+        *_outputs(summary),
+    ]
     if summary["comparison"]:
         lines += ["", _comparison(summary["comparison"])]
     return "\n".join(lines)
 
 
-def _recovery(method: str, found: Summary) -> str:
-    return (
+def describe_method(summary: Summary) -> Iterator[str]:
+    method = summary["method"]
+    if summary["used"]:
+        yield f"{method} uses the graph's {_listed(summary['used'])}."
+    if summary["unused"]:
+        yield f"{method} does not use the graph's {_listed(summary['unused'])}."
+    if prior := summary["prior"]:
+        advice = "" if prior["given"] else ", an estimate. Give --prior if you know better"
+        yield f"{method} needs a prior, and got {prior['value']:.3g}{advice}."
+
+
+def describe_recovery(summary: Summary) -> Iterator[str]:
+    found, method = summary["held_out"], summary["method"]
+    yield (
         f"With {counted(found['positives'], 'known positive')} held out in "
-        f"{counted(found['folds'], 'fold')}, {method} ranked {found['in_top_1_percent']:.0%} of "
-        f"them in the top 1% and {found['in_top_10_percent']:.0%} in the top 10% "
-        f"(AUROC {found['auroc']:.3f} ± {found['auroc_standard_error']:.3f}; chance is 0.5)."
+        f"{counted(found['folds'], 'fold')} {HELD_OUT[found['by']]}, {method} ranked "
+        f"{found['in_top_1_percent']:.0%} of them in the top 1% and "
+        f"{found['in_top_10_percent']:.0%} in the top 10%."
     )
 
+    def baselines(key: str) -> str:
+        measures = summary["baselines"]
+        return ", ".join(f"{BASELINES[name]} {each[key]:.3f}" for name, each in measures.items())
 
-def _hidden(summary: Summary) -> str:
+    yield (
+        f"  AUROC {found['auroc']:.3f} ± {found['auroc_standard_error']:.3f}; on the same folds, "
+        f"{baselines('auroc')}, chance 0.5."
+    )
+    if found["by"] == "time" and found["folds"] > 1:
+        latest = "auroc_of_latest"
+        yield f"  On the latest fold alone {found[latest]:.3f}; {baselines(latest)}."
     if not summary["signal"]:
-        return NO_SIGNAL
-    if not (hidden := summary["hidden_positives"]):
-        return f"{summary['method']} does not estimate the number of hidden positives."
-    ends = hidden["interval_90"]
-    interval = f"90% interval {ends[0]:,} to {ends[1]:,}" if ends else "with no interval"
-    return (
-        f"Estimated hidden positives: {hidden['estimate']:,} ({interval}), if the known ones are "
-        "a random sample."
+        yield NO_SIGNAL
+    elif at_random := summary["held_out_at_random"]:
+        yield (
+            f"  That is hardly better than chance. Held out at random, they reach "
+            f"{at_random['auroc']:.3f}: the list finds only positives close to the known ones."
+        )
+
+
+def describe_selection(summary: Summary) -> Iterator[str]:
+    if summary["selection"]:
+        yield "The known positives may not be a random sample. Compared with their look-alikes:"
+    for each in summary["selection"]:
+        known, alike = (trait_value(summary, each, group) for group in ("known", "look_alikes"))
+        in_time = each["kind"] == "time" or each["name"] in summary["input"]["date_columns"]
+        more, less = ("later", "earlier") if in_time else ("higher", "lower")
+        yield f"  {each['name']} is {more if each['higher'] else less} ({known} against {alike})"
+
+
+def trait_value(summary: Summary, difference: Summary, group: str) -> str:
+    value = difference[group]
+    if difference["kind"] == "time" and TIMESTAMPS[0] < value < TIMESTAMPS[1]:
+        return date(value / SECONDS_PER_DAY)
+    return date(value) if difference["name"] in summary["input"]["date_columns"] else number(value)
+
+
+def describe_drivers(summary: Summary) -> Iterator[str]:
+    drivers = [each for each in summary["drivers"] or () if each["share"] >= FEWEST_NAMED_SHARE]
+    if not drivers:
+        return
+    shares = ", ".join(f"{each['name']} ({each['share']:.0%})" for each in drivers[:MOST_DRIVERS])
+    yield f"The top of the list is driven by {shares}."
+    if (name := drivers[0]["name"]) in {each["name"] for each in summary["selection"]}:
+        yield f"  If {name} only says how the known positives were found, exclude that column."
+
+
+def describe_count(summary: Summary) -> Iterator[str]:
+    hidden = summary["hidden_positives"]
+    if hidden and hidden["basis"] == "reviews":
+        yield f"Hidden positives left: {count_in_words(hidden)}, from the nodes drawn for review."
+        return
+    if hidden and (hidden["estimate"] is not None or hidden["interval_90"][1] is not None):
+        assumption = ", if the known ones are a random sample"
+        yield f"Hidden positives: {count_in_words(hidden)}{assumption}."
+        return
+    if hidden and hidden["interval_90"][0]:
+        yield f"Hidden positives: {count_in_words(hidden)}. There may be many more."
+    elif hidden or not summary["signal"]:
+        yield "The evidence gives no count of the hidden positives."
+    else:
+        yield f"{summary['method']} does not estimate the number of hidden positives."
+    if summary["reviews"]:
+        yield "  To count them, pass back a queue with all its columns and its drawn rows reviewed."
+    else:
+        yield "  Reviewing a queue will count them."
+
+
+def count_in_words(hidden: Summary) -> str:
+    estimate, (low, high) = hidden["estimate"], hidden["interval_90"]
+    if high is None:
+        ends = f"at least {low:,}" if low else ""
+    else:
+        ends = f"at most {high:,}" if low is None else f"{low:,} to {high:,}"
+    interval = "90% interval" if None not in (low, high) else ""
+    if estimate is None:
+        return (f"{ends} ({interval})" if interval else ends) or "not known"
+    return f"about {estimate:,} ({f'{interval} {ends}'.strip() or 'with no interval'})"
+
+
+def describe_yield(summary: Summary) -> Iterator[str]:
+    if expected := summary["expected_yield"]:
+        basis = "the scores" if expected["basis"] == "method" else "the last queue's verdicts"
+        yield (
+            f"Expect about {counted(round(expected['positives']), 'positive')} in the next "
+            f"{expected['reviewed']} of the list, going by {basis}."
+        )
+    if summary["calibrated"]:
+        yield "A score is the probability that the node is positive."
+    else:
+        yield "The scores give an order, and are not probabilities."
+
+
+def _negatives(cleared: Summary | None) -> Iterator[str]:
+    if cleared and cleared["mean_score"]:  # a method that learns from them may score them 0
+        yield (
+            f"Of {counted(cleared['count'], 'known negative')}, {cleared['predicted_positive']:,} "
+            f"would be predicted positive and {cleared['in_top_10_percent']:.0%} would rank in the "
+            f"top 10%; their mean score is {cleared['mean_score']:.3f}."
+        )
+
+
+def _outputs(summary: Summary) -> Iterator[str]:
+    yield (
+        f"Ranked {counted(summary['ranked'], 'node')}, with {summary['predicted_positive']:,} "
+        f"predicted positive{f': {out}' if (out := summary['out']) else '.'}"
     )
+    if queue := summary["queue"]:
+        drawn = f" and {queue['drawn']:,} drawn by lot" if queue["drawn"] else ""
+        yield f"Queued the best {queue['size'] - queue['drawn']:,}{drawn}: {queue['path']}"
+        yield "  Write yes or no under verdict, then run again with this file added as --reviewed."
+        if summary["reasons"] != "model":
+            yield f"  {no_reasons(summary)}"
+    if summary["report"]:
+        yield f"Report: {summary['report']}"
+
+
+def no_reasons(summary: Summary) -> str:
+    return (
+        f"{summary['method']} gives no reasons, so each is what the node shares with the known "
+        "positives."
+    )
+
+
+def _listed(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def _comparison(rows: list[Summary]) -> str:

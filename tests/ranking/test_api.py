@@ -1,6 +1,7 @@
 import json
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -19,8 +20,11 @@ def test_the_hidden_positives_come_first(case, tmp_path):
     pd.testing.assert_frame_equal(written, ranked)
     summary = json.loads((tmp_path / "out.json").read_text())
     assert summary == ranked.attrs["summary"]
-    assert summary["hidden_positives"] == {"estimate": 27, "interval_90": [14, 54]}
-    assert summary["input"]["unused_edge_columns"] == ["weight"]
+    assert summary["hidden_positives"] == {
+        "estimate": 27,
+        "interval_90": [14, 54],
+        "basis": "method",
+    }
     assert summary["held_out"]["positives"] == 30 and summary["held_out"]["auroc"] > 0.9
 
 
@@ -38,10 +42,48 @@ def test_held_out_positives_are_hidden_from_the_method(case, caplog):
     assert (ranked.score == 0.7).all() and not ranked.predicted.any()
 
 
-def test_without_a_prior_a_method_gets_the_labeled_share(case):
+def test_without_a_prior_a_method_gets_an_estimate(case):
     ranked = pubench.rank(**case | {"method": "echo"})
-    assert (ranked.score == 0.1).all()
-    assert ranked.attrs["summary"]["prior"] == {"value": 0.1, "given": False}
+    prior = ranked.attrs["summary"]["prior"]
+    assert prior == {"value": pytest.approx(30 / 270, rel=0.5), "given": False}
+    assert (ranked.score == prior["value"]).all()
+
+
+def test_a_class_serves_as_the_method_and_sees_every_label(case):
+    problems = []
+
+    class Spy(pubench.Method):
+        def fit(self, problem):
+            problems.append(problem)
+            return pubench.Prediction(np.full(problem.graph.num_nodes, 0.5))
+
+    verdicts = {"040": "yes", "041": "yes", "100": "no"}
+    pubench.rank(**case | {"method": Spy}, negatives=["200"], reviewed=verdicts)
+    final = problems[0]
+    assert (final.labeled_mask.sum(), final.negative_mask.sum()) == (32, 2)
+    assert (final.reviewed_mask & final.labeled_mask).sum() == 2 and final.reviewed_mask.sum() == 3
+
+
+def test_what_a_method_leaves_unused_is_said(case):
+    class Weighted(pubench.Method):
+        def graph_attributes(self):
+            return ["weights", "edge types"]
+
+        def fit(self, problem):
+            return pubench.Prediction(np.full(problem.graph.num_nodes, 0.5))
+
+    edges = pd.read_csv(case["edges"], dtype=str).assign(weight=np.arange(900) % 7 + 0.5)
+    summary = pubench.rank(**case | {"method": Weighted, "edges": edges}).attrs["summary"]
+    assert summary["used"] == ["weights"] and "direction" in summary["unused"]
+    assert summary["input"]["edge_columns"] == {"weight": "weight"}
+
+
+def test_only_the_kind_of_the_known_positives_is_listed(case):
+    rng = np.random.default_rng(0)
+    edges = pd.DataFrame({"user_id": np.arange(400) % 50, "item_id": rng.integers(70, size=400)})
+    given = {"method": "centroid", "plugins": case["plugins"], "bipartite": True}
+    ranked = pubench.rank(edges, positives=pd.DataFrame({"user_id": range(8)}), **given)
+    assert sorted(ranked.node) == list(range(8, 50))
 
 
 def test_a_methods_warning_is_passed_on_once(case, caplog):
@@ -63,7 +105,7 @@ def test_negatives_leave_the_list_and_are_reported(case):
 def test_compare_orders_methods_and_survives_a_failure(case):
     summary = pubench.rank(**case, compare="broken,centroid[sign=-1],echo").attrs["summary"]
     rows = summary["comparison"]
-    assert [row["method"] for row in rows] == ["centroid", "echo", "centroid[sign=-1]", "broken"]
+    assert [row["method"] for row in rows] == ["centroid", "echo", "centroid[sign=-1.0]", "broken"]
     assert "NaN" in rows[-1]["error"]
 
 

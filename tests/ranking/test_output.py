@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 from pubench import UsageError
-from pubench.ranking.output import check_destinations, write_ranking
+from pubench.ranking.output import check_destinations, write_table
 
 PLAIN = ["007", "NA", "-5", "+4915", 'a "b", c', "x;=1", "tab\there", "two\nlines", "é😀"]
 FORMULAS = ["=1+1", "@SUM(A1)", "-2+3", "+x"]
@@ -12,7 +12,7 @@ TABLE = pa.table({"node": PLAIN + FORMULAS, "score": [1e-9] * 13, "predicted": [
 
 @pytest.mark.parametrize("name", ["a.csv", "a.TSV", "a.csv.gz", "new/a.tsv.gz"])
 def test_only_formulas_change_in_text(tmp_path, name):
-    assert write_ranking(TABLE, tmp_path / name) == 4
+    assert write_table(TABLE, tmp_path / name) == 4
     separator = "," if "csv" in name else "\t"
     read = pd.read_csv(tmp_path / name, sep=separator, dtype={"node": str}, na_filter=False)
     assert read.node.tolist() == PLAIN + [f"'{formula}" for formula in FORMULAS]
@@ -20,7 +20,7 @@ def test_only_formulas_change_in_text(tmp_path, name):
 
 
 def test_nothing_changes_in_parquet(tmp_path):
-    write_ranking(TABLE, tmp_path / "a.parquet")
+    write_table(TABLE, tmp_path / "a.parquet")
     assert pd.read_parquet(tmp_path / "a.parquet").node.tolist() == PLAIN + FORMULAS
 
 
@@ -34,14 +34,16 @@ def test_nothing_changes_in_parquet(tmp_path):
         ("a.csv", "a.csv", "are both"),
         ("folder", "s.json", "is a folder"),
         ("in.csv/a.csv", "s.json", "not a writable folder"),
+        ("folder/parts/a.csv", "s.json", "inside the input"),
         ("a.xlsx", "s.json", "Use .csv"),
     ],
 )
 def test_destinations_that_would_lose_something(tmp_path, out, summary, message):
     source = tmp_path / "in.csv"
     source.touch()
-    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder" / "parts").mkdir(parents=True)
     (tmp_path / "soft.csv").symlink_to(source)
     (tmp_path / "hard.csv").hardlink_to(source)
     with pytest.raises(UsageError, match=message):
-        check_destinations(tmp_path / out, tmp_path / summary, [source])
+        outputs = {"list": tmp_path / out, "summary": tmp_path / summary}
+        check_destinations(outputs, [source, tmp_path / "folder" / "parts"])

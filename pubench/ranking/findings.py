@@ -1,0 +1,136 @@
+"""From labels to a list, and to whatever the evidence allows to be said about it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pubench.core.method import Prediction, Reason
+from pubench.plan.methods import Row
+from pubench.ranking import counting, held_out
+from pubench.ranking.fitting import Fitter, MethodFailed, blaming
+from pubench.ranking.held_out import Recovery
+from pubench.ranking.labels import Labels
+from pubench.ranking.progress import Steps
+from pubench.ranking.reasons import shared_traits
+from pubench.ranking.review_queue import Queue
+from pubench.ranking.selection import Difference, find_differences
+from pubench.ranking.structure import Structure
+
+log = logging.getLogger("pubench")
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    row: Row
+    fitter: Fitter
+    structure: Structure
+    past_queues: Sequence[Queue]
+    prediction: Prediction
+    ranked: np.ndarray
+    """The listed nodes, best first."""
+    differences: list[Difference]
+    recovery: Recovery
+    recovery_at_random: Recovery | None
+    """Measured only when whole periods or clusters were not recovered."""
+    baselines: dict[str, Recovery]
+    rivals: dict[str, Recovery | str]
+    """A method that failed has its message."""
+
+    @property
+    def labels(self) -> Labels:
+        return self.fitter.labels
+
+    @property
+    def scores(self) -> np.ndarray:
+        return self.prediction.probabilities
+
+    @property
+    def signal(self) -> bool:
+        return (self.recovery_at_random or self.recovery).signal
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        """Nothing without signal, since a scheduled job must not act on noise."""
+        return np.asarray(self.prediction.decisions) & self.signal
+
+    @property
+    def looks_selected(self) -> bool:
+        """Whether the known positives show signs of not being a random sample."""
+        return bool(self.differences) or not self.recovery.signal
+
+    @property
+    def calibrated(self) -> bool:
+        """The method's claim, which under selection needs verdicts behind it."""
+        supported = self.labels.reviewed.any() or not self.looks_selected
+        return bool(self.prediction.calibrated and self.signal and supported)
+
+    @cached_property
+    def count(self) -> counting.Count | None:
+        if drawn := counting.count_from_reviews(self.past_queues, self.labels):
+            return drawn
+        if not self.signal:
+            return None
+        # Positives that were selected, or taken from the top of a list, hide those unlike them.
+        biased = self.looks_selected or (self.labels.reviewed & self.labels.positive).any()
+        return counting.count_from_method(self.prediction, self.labels, lower_end_only=bool(biased))
+
+    @cached_property
+    def chances(self) -> tuple[np.ndarray, str] | None:
+        """The chance of a positive at each place of the list, and its basis."""
+        scores = self.scores[self.ranked]
+        return counting.chances_by_rank(scores, self.calibrated, self.past_queues, self.labels)
+
+    def explain(self, nodes: np.ndarray) -> dict[int, Sequence[Reason]]:
+        """The method's own reasons or, if it gives none, traits shared with the known positives."""
+        if self.prediction.explain is None:
+            reasons = shared_traits(self.structure, self.labels, nodes, self.fitter.seed)
+            return dict(zip(nodes.tolist(), reasons, strict=True))
+        with blaming(self.row):
+            return dict(zip(nodes.tolist(), self.prediction.explain(nodes), strict=True))
+
+
+def investigate(
+    fitter: Fitter, row: Row, rivals: Sequence[Row], past_queues: Sequence[Queue], steps: Steps
+) -> Findings:
+    graph, labels, seed = fitter.graph, fitter.labels, fitter.seed
+    large = held_out.is_large(graph)
+    steps.seconds_per_fit = row.method.cost(graph).seconds
+    steps.fits_left = 1 if large else 1 + held_out.FOLDS * (1 + len(rivals))
+    with steps.step(f"Fitting {row.label} with all known positives", fits=1):
+        prediction = fitter.final(row)
+        structure, ranked = Structure(graph), labels.best_first(prediction.probabilities)
+        called = int(np.asarray(prediction.decisions)[ranked].sum())
+        differences = find_differences(structure, labels, ranked, called, seed)
+
+    own = held_out.measure_own_folds(prediction, labels) if large else None
+    clustered = any(each.kind == "closeness" and each.higher for each in differences)
+    folds = own.folds if own else held_out.draw_folds(structure, labels, seed, clustered)
+    steps.fits_left = len(folds.hidden) * (len(rivals) + (0 if own else 1))
+    with steps.step(f"Testing {row.label} on held-out positives", 0 if own else len(folds.hidden)):
+        recovery, at_random = own or fitter.recovery(row, folds), None
+        if not recovery.signal and folds.by in ("time", "cluster"):
+            at_random = fitter.recovery(row, held_out.draw_random_folds(graph, labels, seed))
+        if not (at_random or recovery).signal:
+            differences = []  # the top of a random list holds no look-alikes
+        baselines = held_out.measure_baselines(folds, structure, labels)
+    return Findings(
+        *(row, fitter, structure, past_queues, prediction, ranked, differences),
+        *(recovery, at_random, baselines, _compare(fitter, rivals, folds, steps)),
+    )
+
+
+def _compare(
+    fitter: Fitter, rivals: Sequence[Row], folds: held_out.Folds, steps: Steps
+) -> dict[str, Recovery | str]:
+    results: dict[str, Recovery | str] = {}
+    for rival in rivals:
+        with steps.step(f"Testing {rival.label} on held-out positives", len(folds.hidden)):
+            try:
+                results[rival.label] = fitter.recovery(rival, folds)
+            except MethodFailed as error:
+                results[rival.label] = str(error)
+                log.error(str(error))
+    return results
