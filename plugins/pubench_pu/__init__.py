@@ -17,5 +17,12 @@ def pubench_methods() -> dict[str, dict[str, str]]:
             "lsdan": "pubench_pu.lsdan:Lsdan",
             "distpu": "pubench_pu.distpu:DistPU",
             "tedn": "pubench_pu.tedn:TEDn",
+            "pu-gnn": "pubench_pu.pugnn:PUGNN",
+            "gpl": "pubench_pu.gpl:GPL",
+            "blp": "pubench_pu.blp:BLP",
+            "ppr": "pubench_pu.ppr:PersonalizedPageRank",
+            "sgc": "pubench_pu.sgc:SGC",
+            "xgb-graph": "pubench_pu.xgb_graph:XGBGraph",
+            "sar-em": "pubench_pu.sarem:SarEM",
         }
     }
