@@ -7,8 +7,11 @@ from typing import ClassVar
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from pubench import Prediction, PUProblem, Scaling, nn
+from pubench import Cost, Graph, Prediction, PUProblem, Scaling, nn
 from pubench_pu.single import SingleSeedMethod, with_raw_words
+
+SECONDS_PER_PRODUCT = 1e-10  # of a pair of nodes and one feature, in an epoch
+GPU_BYTES_PER_PAIR = 80  # indices and weights; on a CPU it is 4
 
 
 class Lsdan(SingleSeedMethod):
@@ -27,14 +30,22 @@ class Lsdan(SingleSeedMethod):
     scaling: Scaling = "auto"
     """Here `auto` leaves a bag of words as it is."""
 
+    def cost(self, graph: Graph) -> Cost:
+        pairs = nn.estimate_pairs(graph.adjacency(), self.hops)
+        widths = self.hidden * (self.layers - 1) + 16
+        products = (pairs + 50 * self.hops * graph.num_nodes + 3 * graph.features.size) * widths
+        memory = 4 * pairs + 20 * self.hops * graph.num_nodes * widths
+        return Cost(self.epochs * products * SECONDS_PER_PRODUCT, memory)
+
     def warm_up(self) -> None:
-        import_module("pubench_pu.attention")
+        import_module("pubench_pu.lsdan_network")
 
     def fit(self, problem: PUProblem) -> Prediction:
         from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-        from pubench_pu.attention import Network
+        from pubench_pu.lsdan_network import Network
 
+        self._refuse_if_too_large(problem.graph, problem.device)
         # In this order, successive nodes have similar neighbourhoods, which stay in the cache.
         order = reverse_cuthill_mckee(problem.graph.adjacency(), symmetric_mode=True)
         graph = problem.graph.subgraph(order)
@@ -43,3 +54,12 @@ class Lsdan(SingleSeedMethod):
         inputs = nn.GraphInputs(graph, with_raw_words(self.scaling, graph), problem.device)
         model = Network(inputs, problem.seed, self.hidden, self.layers, self.hops)
         return Prediction(self.train(model, problem)[order.argsort()])
+
+    def _refuse_if_too_large(self, graph: Graph, device: str) -> None:
+        pairs, free = nn.estimate_pairs(graph.adjacency(), self.hops), nn.free_memory(device)
+        needed = pairs * (4 if device == "cpu" else GPU_BYTES_PER_PAIR)
+        if needed > free:
+            raise MemoryError(
+                f"about {pairs:,} pairs of nodes lie within {self.hops} hops, which needs "
+                f"{needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free. Use fewer hops."
+            )

@@ -1,4 +1,6 @@
 from . import simd as simd
+from .attention import Neighborhoods as Neighborhoods
+from .backbones import GAT as GAT
 from .backbones import GCN as GCN
 from .backbones import MLP as MLP
 from .backbones import SAGE as SAGE
@@ -14,6 +16,7 @@ from .gcn_method import Select as Select
 from .gcn_method import Training as Training
 from .graph_inputs import GraphInputs as GraphInputs
 from .graph_inputs import normalized_adjacency as normalized_adjacency
+from .hops import estimate_pairs as estimate_pairs
 from .jit import inlined as inlined
 from .jit import kernel as kernel
 from .losses import nonnegative_risk as nonnegative_risk

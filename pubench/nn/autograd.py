@@ -48,16 +48,16 @@ class Chain(Function):
 
     @staticmethod
     def forward(ctx: Any, x: Any, steps: Sequence[Step], *parameters: Tensor | None) -> Any:
-        arrays: list[Any] = [each if each is None else _array(each) for each in parameters]
+        arrays: list[Any] = [each if each is None else as_floats(each) for each in parameters]
         seeds, rows = len(arrays[0]), x.shape[-2]
         layers, inputs = [], _factors(x, seeds)
         for (relu, adjacency), weight, bias in zip(steps, arrays[::2], arrays[1::2], strict=False):
             rows = rows if adjacency is None else adjacency.shape[0]
-            outputs = _empty(seeds, rows, weight.shape[2])
+            outputs = empty(seeds, rows, weight.shape[2])
             layers.append(_Layer(inputs, weight, bias, relu, adjacency, outputs))
             inputs = outputs
         head = arrays[2 * len(steps) :]
-        result = _empty(seeds, rows) if head else inputs
+        result = empty(seeds, rows) if head else inputs
         for seed in range(seeds):
             for layer in layers:
                 layer.forward(seed)
@@ -75,13 +75,13 @@ class Chain(Function):
     def backward(ctx: Any, out_grad: Tensor) -> Any:
         (layers, last, arrays), x = ctx.chain, ctx.saved_tensors[0]
         wants_x, _, *wanted = ctx.needs_input_grad
-        x_grad = _empty(len(last), *x.shape[-2:]) if wants_x else None
+        x_grad = empty(len(last), *x.shape[-2:]) if wants_x else None
         grads: list[Any] = [
-            _empty(*array.shape) if wants or index >= 2 * len(layers) else None
+            empty(*array.shape) if wants or index >= 2 * len(layers) else None
             for index, (array, wants) in enumerate(zip(arrays, wanted, strict=True))
         ]
         weight_grads, bias_grads = grads[::2], grads[1::2]
-        for seed, grad in enumerate(_array(out_grad)):
+        for seed, grad in enumerate(as_floats(out_grad)):
             if len(weight_grads) > len(layers):
                 h, sums = last[seed], (weight_grads[-1][seed], bias_grads[-1][seed:])
                 grad, of_logits = _scratch(*h.shape), grad
@@ -117,7 +117,7 @@ class _Layer(NamedTuple):
         """Fill the seed's part of each gradient that is not None. `onward` asks for the input's."""
         if self.relu or bias_grad is not None:
             gated, width = _scratch(*grad.shape), grad.shape[1]
-            sums = _empty(width) if bias_grad is None else bias_grad[seed]
+            sums = empty(width) if bias_grad is None else bias_grad[seed]
             kernels.activation_gradient(grad, self.outputs[seed], self.relu, gated, sums)
             grad = gated
         if self.adjacency is not None:
@@ -165,15 +165,15 @@ def _multiply(
 
 def _factors(x: Tensor | SparseMatrix, seeds: int) -> Any:
     """Each seed's left factor."""
-    factor = _array(x) if isinstance(x, Tensor) else x
+    factor = as_floats(x) if isinstance(x, Tensor) else x
     return [factor] * seeds if len(x.shape) == 2 else factor
 
 
 def _scratch(rows: int, width: int) -> np.ndarray:
     """Two buffers by turns, so that they stay in the cache. Each result feeds only the next."""
-    buffer, other = getattr(_workspace, "buffers", None) or (_empty(0), _empty(0))
+    buffer, other = getattr(_workspace, "buffers", None) or (empty(0), empty(0))
     if len(buffer) < rows * width:
-        buffer = _empty(rows * width)
+        buffer = empty(rows * width)
     _workspace.buffers = other, buffer
     return buffer[: rows * width].reshape(rows, width)
 
@@ -183,11 +183,11 @@ def _zeros(width: int) -> np.ndarray:
     return np.zeros(width, np.float32)
 
 
-def _array(tensor: Tensor) -> np.ndarray:
+def as_floats(tensor: Tensor) -> np.ndarray:
     # Autograd is off in both passes, so no detach is needed.
     return np.ascontiguousarray(tensor.numpy(), np.float32)
 
 
-def _empty(*shape: int) -> np.ndarray:
+def empty(*shape: int) -> np.ndarray:
     """An array whose rows start on cache lines, which NumPy's own do not."""
     return aligned(math.prod(shape)).reshape(shape)

@@ -94,6 +94,23 @@ class SAGE(Backbone):
         return (neighbors + linear(h, self.own_weights[number], self.biases[number])).relu_()
 
 
+class GAT(Backbone):
+    """Graph attention with one head (Veličković et al., ICLR 2018)."""
+
+    capturable: ClassVar = True
+    uses_weights: ClassVar = False
+
+    def build(self, widths: list[int], hidden: int) -> None:
+        super().build(widths, hidden)
+        self.scorers = ParameterList(self.glorot(hidden, 2) for _ in widths)
+
+    def layer(self, number: int, h: Tensor | SparseMatrix) -> Tensor:
+        values = linear(h, self.weights[number])
+        as_receiver, as_sender = linear(values, self.scorers[number]).unbind(-1)
+        attended = self.inputs.neighborhoods.attend(as_receiver, as_sender, values).squeeze(2)
+        return (attended + self.biases[number][:, None]).relu_()
+
+
 class MLP(Backbone):
     """A multilayer perceptron, which sees no edges."""
 

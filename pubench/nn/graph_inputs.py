@@ -9,6 +9,7 @@ from torch import Tensor
 
 from pubench.core.features import Scaling, scale_features
 from pubench.core.graph import Graph, dense
+from pubench.nn.attention import Neighborhoods
 from pubench.nn.operators import SparseMatrix, linear
 
 SPARSE_SHARE = 1 / 3  # an entry of a sparse product costs about three of a dense one
@@ -52,6 +53,11 @@ class GraphInputs:
         """D⁻¹A: the mean over a node's neighbours, which is zero if it has none."""
         degrees = self.edges.sum(axis=1)
         return SparseMatrix(sparse.diags_array(1 / np.where(degrees, degrees, 1)) @ self.edges)
+
+    @cached_property
+    def neighborhoods(self) -> Neighborhoods:
+        """Each node with its neighbours, for attention."""
+        return Neighborhoods(self.edges, 1, self.device)
 
     @cached_property
     def dense_x(self) -> Tensor:

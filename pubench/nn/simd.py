@@ -125,6 +125,21 @@ def gate(context: Any, vector: Any, switch: Any) -> Any:
 
 
 @intrinsic
+def if_above(context: Any, vector: Any, limit: Any, yes: Any, no: Any) -> Any:
+    """`yes` in the lanes where `vector > limit`, and `no` in the others, with no branch."""
+
+    def emit(builder: Any, vector: Any, limit: Any, yes: Any, no: Any) -> Any:
+        # The fence hides that both may be splats, whose comparison LLVM would make a branch.
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        limit = builder.call(
+            _declared(builder, f"llvm.arithmetic.fence.v{LANES}f32", kind), [limit]
+        )
+        return builder.select(builder.fcmp_ordered(">", vector, limit), yes, no)
+
+    return lanes(lanes, lanes, lanes, lanes), _emits(emit)
+
+
+@intrinsic
 def total(context: Any, vector: Any) -> Any:
     """The sum of the lanes, added pairwise."""
 
@@ -139,3 +154,12 @@ def total(context: Any, vector: Any) -> Any:
         return builder.extract_element(vector, ir.IntType(32)(0))
 
     return types.float32(lanes), _emits(emit)
+
+
+@inlined
+def dot(x: np.ndarray, x_offset: int, y: np.ndarray, y_offset: int, length: int) -> float:
+    """The inner product of two runs of whole vectors."""
+    products = splat(0)
+    for lane in range(0, length, LANES):
+        products = fma(load(x, x_offset + lane), load(y, y_offset + lane), products)
+    return total(products)
