@@ -43,7 +43,8 @@ class Layer(Module):
     def forward(self, x: Tensor | nn.SparseMatrix, near: nn.Neighborhoods, relu: bool) -> Tensor:
         """`[1, nodes, inputs]` → `[1, nodes, outputs]`."""
         values, query = nn.linear(x, self.weight, self.bias), nn.linear(x, self.query)
-        h = near.attend(*nn.linear(values, self.scorer).unbind(-1), values)  # short distance
+        a, b = nn.linear(values, self.scorer).unbind(-1)
+        h = near.attend(a, b, values)  # short distance
         if relu and h.is_cpu and h.dtype == torch.float32 and h.shape[-1] % LANES == 0:
             return _FusedMix.apply(h, query)
         return mix(h.relu() if relu else h, query)  # long distance

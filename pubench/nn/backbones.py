@@ -19,8 +19,8 @@ class Backbone(Ensemble):
     A subclass draws its weights in `build`, and applies them in `layer`.
     """
 
-    uses_weights: ClassVar[bool] = True
-    """Whether the weights of the edges reach the layers."""
+    supports_edge_weight: ClassVar[bool] = True
+    """Whether the weights of the edges reach the layers. PyG's models have the same flag."""
 
     def __init__(
         self,
@@ -98,7 +98,7 @@ class GAT(Backbone):
     """Graph attention with one head (Veličković et al., ICLR 2018)."""
 
     capturable: ClassVar = True
-    uses_weights: ClassVar = False
+    supports_edge_weight: ClassVar = False
 
     def build(self, widths: list[int], hidden: int) -> None:
         super().build(widths, hidden)
@@ -115,7 +115,7 @@ class MLP(Backbone):
     """A multilayer perceptron, which sees no edges."""
 
     capturable: ClassVar = True
-    uses_weights: ClassVar = False
+    supports_edge_weight: ClassVar = False
 
     def layer(self, number: int, h: Tensor | SparseMatrix) -> Tensor:
         return linear(h, self.weights[number], self.biases[number], relu=True)
@@ -157,8 +157,3 @@ class PyGBackbone(Backbone):
 
 def is_ensemble(backbone: Any) -> bool:
     return isinstance(backbone, type) and issubclass(backbone, Ensemble)
-
-
-def uses_weights(backbone: Any) -> bool:
-    flag = "uses_weights" if is_ensemble(backbone) else "supports_edge_weight"
-    return bool(getattr(backbone, flag, False))

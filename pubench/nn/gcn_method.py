@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pubench import nn
+from pubench.core import registry
 from pubench.core.errors import UsageError
 from pubench.core.features import Scaling
 from pubench.core.graph import Graph
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Select = Literal["loss", "validation"]
+BUILT_IN_USE_WEIGHTS = {"gcn": True, "sage": True, "gat": False, "mlp": False}
 PRODUCTS_PER_SECOND = 1e10  # multiply-adds on one core, with all that goes with them
 
 
@@ -84,7 +86,7 @@ class GCNMethod(Method):
         """
         from pubench.nn.backbones import PyGBackbone, is_ensemble
 
-        backbone = self._backbone()
+        backbone = registry.current().backbones[self.backbone].value
         build = backbone if is_ensemble(backbone) else partial(PyGBackbone, backbone)
         model = build(inputs, seeds, self.hidden, self.layers, self.dropout)
         model.gives_embeddings = self.uses_embeddings
@@ -103,13 +105,16 @@ class GCNMethod(Method):
     def check(self, graph: Graph) -> None:
         if graph.num_edges == 0:
             raise UsageError("it needs a graph, and this dataset has no edges.")
+        if type(self).model is GCNMethod.model:
+            _ = registry.current().backbones[self.backbone]  # refuses an unknown name
 
     def graph_attributes(self) -> Collection[str]:
-        if self.weighted and self.backbone != "gcn":  # the default is known without loading torch
-            from pubench.nn.backbones import uses_weights
-
-            return ("weights",) if uses_weights(self._backbone()) else ()
-        return ("weights",) if self.weighted else ()
+        entry = registry.current().backbones.named(self.backbone)
+        if entry is None or entry.name in BUILT_IN_USE_WEIGHTS:  # known without loading torch
+            uses_weights = entry is None or BUILT_IN_USE_WEIGHTS[entry.name]
+        else:
+            uses_weights = getattr(entry.value, "supports_edge_weight", False)
+        return ("weights",) if self.weighted and uses_weights else ()
 
     def cost(self, graph: Graph) -> Cost:
         x, nodes = graph.features, graph.num_nodes
@@ -145,9 +150,6 @@ class GCNMethod(Method):
             number += 1
         return [predictions[i] for i in range(len(problems))]
 
-    def _backbone(self) -> Any:
-        return getattr(nn, self.backbone.upper())
-
     def _step_floats(self, graph: Graph) -> int:
         """About how many float32 values one seed's step holds."""
         copies = 1 if self.backbone == "gcn" and not self.dropout else 4
@@ -156,7 +158,8 @@ class GCNMethod(Method):
     def _seeds_at_once(self, graph: Graph, device: str) -> int:
         from pubench.nn.backbones import is_ensemble
 
-        many = is_ensemble(self._backbone())
+        entry = registry.current().backbones.named(self.backbone)
+        many = entry is None or is_ensemble(entry.value)
         return nn.seeds_at_once(self._step_floats(graph), device) if many else 1
 
     def _train(self, inputs: nn.GraphInputs, batch: nn.Batch, number: int) -> list[Round]:

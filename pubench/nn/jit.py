@@ -29,8 +29,8 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return partial(kernel, **options)
-    options = {"nogil": True, "error_model": "numpy"} | options
-    compiled = numba.njit(**options)(function)
+    options = {"nogil": True, "error_model": "numpy", **options}
+    compiled: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
         compiled._cache = _Cache(compiled)
     return compiled

@@ -6,7 +6,9 @@ import torch
 from scipy import sparse
 
 from pubench import nn
-from pubench.nn import cuda_graph
+from pubench.core.graph import as_array
+from pubench.core.registry import current
+from pubench.nn import cuda_graph, training
 from pubench.tasks.pu import PU
 from pubench_pu.risks import NonNegativeRisk
 
@@ -106,3 +108,45 @@ def test_a_subclass_is_not_replayed_unless_it_says_that_it_may_be(pretend_gpu, c
 
     Changed(epochs=50, layers=1).fit(PU().split(communities, 0).problem("cuda:0"))
     assert pretend_gpu["launches"] and not pretend_gpu["replays"]
+
+
+GPU_METHODS = [
+    pytest.param(task, entry.value, {}, id=f"{task}-{entry.name}")
+    for task, catalog in current().methods.items()
+    for entry in catalog
+    if entry.value.uses_gpu
+] + [
+    pytest.param("pu", NonNegativeRisk, {"backbone": name, "dropout": 0.5}, id=name)
+    for name in ("sage", "gat", "mlp")
+]
+
+
+def fit_briefly(task, method, params, graph, device, epochs):
+    lengths = {name: epochs for name in method.model_fields if name.endswith("epochs")}
+    endless = {"patience": 0} if "patience" in method.model_fields else {}
+    method = method(**method.quick | params | lengths | endless)
+    split = current().tasks[task].value().for_method(method).split(graph, 0)
+    return as_array(method.fit(split.problem(device)).probabilities)
+
+
+@pytest.mark.parametrize("task, method, params", GPU_METHODS)
+def test_no_method_waits_in_its_epochs(pretend_gpu, communities, task, method, params):
+    """The loop itself waits twice in 100 epochs, so this is the bound for every method."""
+    waits = []
+    for epochs in (2, 6):
+        pretend_gpu.clear()
+        fit_briefly(task, method, params, communities, "cuda:0", epochs)
+        waits.append(pretend_gpu["waits"])
+    assert pretend_gpu["launches"], "it computes nothing on the device: set `uses_gpu = False`"
+    assert waits[0] == waits[1]
+
+
+@pytest.mark.parametrize("task, method, params", GPU_METHODS)
+def test_every_method_repeats_itself_and_replays(
+    gpu, communities, monkeypatch, task, method, params
+):
+    monkeypatch.setattr(training, "EPOCHS_BETWEEN_WAITS", 4)  # so that 5 are worth a capture
+    replayed = fit_briefly(task, method, params, communities, gpu, 5)
+    assert not cuda_graph.failures
+    monkeypatch.setenv("PUBENCH_CUDA_GRAPHS", "0")
+    assert np.array_equal(replayed, fit_briefly(task, method, params, communities, gpu, 5))

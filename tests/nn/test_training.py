@@ -86,3 +86,19 @@ def test_a_plain_module_trains_through_single():
 def test_a_bad_loss_is_an_error(loss, message):
     with pytest.raises((ValueError, FloatingPointError), match=message):
         nn.fit(Point([0, 1]), loss)
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        lambda model: model.rand(),
+        lambda model: torch.rand(2),
+        lambda model: torch.tensor(np.random.rand(2)),
+    ],
+    ids=["the seed's generator", "torch's", "NumPy's"],
+)
+def test_a_noisy_loss_stops_no_seed(noise):
+    model, distance = Point([0, 1]), distance_to([2.0, -2.0])
+    fit = nn.fit(model, lambda out: distance(out) + 50 * noise(model), lr=0.02, epochs=400)
+    assert fit.epochs.tolist() == [400, 400] and (distance(fit.output) < 0.5).all()
+    np.testing.assert_allclose(fit.loss, 25, atol=8)  # the mean of the noise, and not its lowest
