@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import torch
-from pydantic import Field
 
 from pubench import Edges, Graph, Prediction, UsageError, nn
 from pubench.core.registry import Registry, current
@@ -44,18 +43,14 @@ def test_an_unknown_backbone_is_refused_unless_the_method_reads_the_name_itself(
         CrossEntropy(backbone="sag").check(communities)
 
     class Own(CrossEntropy):
-        backbone: str = Field("mine")
+        backbone: str = "mine"
 
         def model(self, inputs, seeds):
             return nn.MLP(inputs, seeds)
 
     Own().check(communities)
-    assert np.array_equal(
-        *(
-            scores(m(backbone=b, **QUICK), communities)
-            for m, b in [(Own, "mine"), (CrossEntropy, "mlp")]
-        )
-    )
+    built_in = CrossEntropy(backbone="mlp", **QUICK)
+    assert np.array_equal(scores(Own(**QUICK), communities), scores(built_in, communities))
 
 
 @pytest.mark.parametrize("backbone", ["gcn", "sage", "gat", "mlp", "gin"])

@@ -123,8 +123,8 @@ GPU_METHODS = [
 
 def fit_briefly(task, method, params, graph, device, epochs):
     lengths = {name: epochs for name in method.model_fields if name.endswith("epochs")}
-    endless = {"patience": 0} if "patience" in method.model_fields else {}
-    method = method(**method.quick | params | lengths | endless)
+    no_stop = {name: 0 for name in ("patience", "max_rounds") if name in method.model_fields}
+    method = method(**method.quick | params | lengths | no_stop)
     split = current().tasks[task].value().for_method(method).split(graph, 0)
     return as_array(method.fit(split.problem(device)).probabilities)
 
