@@ -5,13 +5,13 @@ python benchmarks/readme_figure.py
 It shows every dataset and setting. The rivals are those with the best mean rank.
 """
 
-import json
 from pathlib import Path
 from statistics import fmean
 
 import vl_convert
-from pubench.leaderboard.stored import Results
 
+from pubench.boards.definition import find_boards
+from pubench.boards.stored import Results
 from pubench.reporting.chart import THEME, row_styles
 from pubench.reporting.frame import Frame, reading_order
 from pubench.reporting.standings import Standings
@@ -19,8 +19,8 @@ from pubench.reporting.standings import Standings
 ROOT = Path(__file__).parents[1]
 OURS, RIVALS, REST, METRIC = "crossfit", 3, "the best of the rest", "f1"
 
-stored = Results(**json.loads((ROOT / "leaderboards" / "pu-open.json").read_text()))
-cells = [cell.to_cell() for cell in stored.cells]
+(board,) = find_boards(ROOT / "leaderboards", "pu-open")
+cells = Results.read(board).to_cells(board)
 standings = Standings(Frame(sorted(cells, key=reading_order)), METRIC)
 named = [OURS, *[label for label in standings.ranks if label != OURS][:RIVALS]]
 

@@ -143,8 +143,8 @@ def row_styles(rows: Iterable[tuple[str, str]]) -> Spec:
         colour, shape = COLOURS[number % len(COLOURS)], SHAPES[(number + variant) % len(SHAPES)]
         looks.append((colour, shape, DASHES[variant % len(DASHES)]))
     scales = ({"domain": list(methods), "range": list(each)} for each in zip(*looks, strict=True))
-    color, shape, dash = ({"field": "label", "type": "nominal", "scale": s} for s in scales)
-    return {"color": color, "shape": shape, "strokeDash": dash}
+    channels = zip(("color", "shape", "strokeDash"), scales, strict=True)
+    return {name: {"field": "label", "type": "nominal", "scale": scale} for name, scale in channels}
 
 
 @cache

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from pubench.reporting.frame import Frame, Metric, setting_names
+from pubench.core.task import Metric
+from pubench.reporting.frame import Frame, setting_names
 from pubench.reporting.published import Published, stacked
 from pubench.reporting.statistics import ENOUGH_SEEDS, compare, judge
 from pubench.reporting.table import STATUS_TEXT, Entry, Format, Mark, Table, to_csv
@@ -22,10 +23,8 @@ Entries = Callable[[Frame, str, str], dict[str, Entry]]
 NOT_RUN = Entry(STATUS_TEXT["not-run"])
 
 
-def render(cells: Sequence[Cell], options: Format, *old: Any) -> str:
+def render(cells: Sequence[Cell], options: Format) -> str:
     """`table`, `markdown` and `latex` are for reading; `json` and `csv` hold values in 0 to 1."""
-    if isinstance(options, str):  # TEMPORARY
-        options = Format(format=options, **dict(zip(("metrics", "baseline"), old, strict=False)))
     if options.format == "json":
         return json.dumps(summaries(cells, options.baseline), indent=1)
     if options.format == "csv":
@@ -142,7 +141,7 @@ def sampling(frame: Frame) -> str:
     """What the entries are, and how many seeds each has."""
     ran = Frame([cell for cell in frame.cells if cell.status == "ok"] or frame.cells)
     usual = Counter(len(cell.seeds) for cell in ran.cells).most_common(1)[0][0]
-    others = defaultdict(list)
+    others: dict[tuple[int, str], list[str]] = defaultdict(list)
     for row in ran.split(lambda cell: cell.label):
         for part in row.split(lambda cell: len(cell.seeds)):
             if (count := len(part.cells[0].seeds)) != usual:
@@ -153,7 +152,7 @@ def sampling(frame: Frame) -> str:
     text = f"Mean ± standard deviation{unit} over {usual} seeds"
     text = f"Scores{unit} from 1 seed" if usual == 1 else text
     text += f" ({exceptions})." if exceptions else "."
-    if any(record.run.role == "tuned" for cell in frame.cells for record in cell.records):
+    if any(cell.tuned for cell in frame.cells):
         text += " Parameters are chosen for each seed on its validation nodes."
     return text
 

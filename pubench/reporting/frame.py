@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from pubench.reporting._metric import Metric, metrics_of
+from pubench.core.task import Metric
 from pubench.results.cell import Cell
 
 Column = dict[str, dict[int, float]]
@@ -32,17 +32,17 @@ class Frame:
         return [
             Score(cell, seed, metric, value)
             for cell in self.cells
-            for metric in metrics_of(cell)
+            for metric in cell.metrics
             for seed, value in zip(cell.seeds, cell.values(metric), strict=False)
         ]
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        return {name: metric for cell in self.cells for name, metric in metrics_of(cell).items()}
+        return {name: metric for cell in self.cells for name, metric in cell.metrics.items()}
 
     @property
     def default_metrics(self) -> Sequence[str]:
-        return self.cells[0].protocol.default_metrics
+        return self.cells[0].protocol.default_metrics or list(self.metrics)
 
     @cached_property
     def tasks(self) -> list["Frame"]:
@@ -89,7 +89,7 @@ def setting_names(settings: Sequence[Frame]) -> list[str]:
     defaults = {name: None for each in changes for name in each}
     names = []
     for setting, own in zip(settings, changes, strict=True):
-        values = own or {name: setting.cells[0].protocol.params[name] for name in defaults}
+        values = own or {name: setting.cells[0].protocol.params.get(name) for name in defaults}
         phrases = (f"{k.replace('_', ' ')} {v}" for k, v in values.items() if v is not None)
         names.append(", ".join(phrases))
     return names

@@ -42,4 +42,4 @@ def _chart(spec: Spec, name: str) -> Markup:
 def _vega() -> Markup:
     import vl_convert
 
-    return Markup(vl_convert.javascript_bundle())
+    return Markup(vl_convert.javascript_bundle())  # type: ignore[call-arg]

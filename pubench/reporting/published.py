@@ -4,12 +4,10 @@ import csv
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from pubench.core.errors import UsageError
-from pubench.reporting.frame import metrics_of
 from pubench.reporting.table import STATUS_TEXT, Entry, Table, heading
 from pubench.results.cell import Cell
 
@@ -42,7 +40,7 @@ class Published:
     def of(self, cell: Cell) -> dict[str, Any] | None:
         """The paper's `status` and `metrics` for a cell of the experiment that has these values."""
         for row in self.matching({"method": cell.method, "dataset": cell.dataset, **cell.setting}):
-            names = [name for name in metrics_of(cell) if name in row]
+            names = [name for name in cell.metrics if name in row]
             metrics = {name: {"mean": row[name], "std": row.get(f"{name}_std")} for name in names}
             return {"status": row.get("status", "ok"), "metrics": metrics}
         return None
@@ -88,18 +86,3 @@ def _parsed(column: str, text: str) -> Any:
         with suppress(ValueError):
             return kind(text)
     return text
-
-
-# TEMPORARY: old names
-def cell_summary(cell: Cell, published: Published) -> dict[str, Any]:
-    return import_module("pubench.reporting.formats").summaries([cell], None, published)[0]
-
-
-def comparison_columns(summary: Row) -> dict[str, Any]:
-    parts = {k: summary[k] for k in ("published", "difference") if k in summary}
-    return import_module("pubench.reporting.formats").flatten(parts)
-
-
-def comparison_table(cells: Sequence[Cell], published: Published) -> Table:
-    formats = import_module("pubench.reporting.formats")
-    return formats.score_tables(cells, formats.Format(), published)[0]

@@ -1,5 +1,6 @@
 """What the HTML report shows. All of it is worked out here, and `report.js` picks and draws."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from pubench.reporting.frame import Frame, machine, reading_order, setting_names
 from pubench.reporting.pages import render_page
 from pubench.reporting.published import Published
 from pubench.reporting.standings import NOTES, Standings, environment, ranked_table, time_table
-from pubench.reporting.table import Format, Table, csv_lines, one_line
+from pubench.reporting.table import Entry, Format, Table, csv_lines, one_line
 from pubench.results.cell import Cell
 
 Json = dict[str, Any]
@@ -42,31 +43,37 @@ def arrange(cells: Sequence[Cell]) -> Frame:
         for cell in task.cells:
             label = _row_name(cell)
             placed += [replace(cell, label=label, setting=s) for s in _settings_of(cell, settings)]
-    newest = []
+    newest: list[Cell] = []
     for column in Frame(placed).split(lambda cell: (cell.task, shared_setting(cell), cell.dataset)):
         # After a method's defaults change, its old runs have the name of its new ones.
         in_order = sorted(_with_distinct_data(column.cells), key=_finished)
-        newest += {(cell.dataset, cell.label): cell for cell in in_order}.values()
+        newest += {cell.key: cell for cell in in_order}.values()
     return Frame(sorted(newest, key=reading_order))
 
 
 def _row_name(cell: Cell) -> str:
-    return one_line(f"{cell.label} (tuned)" if cell.records[0].run.role == "tuned" else cell.label)
+    return one_line(f"{cell.label} (tuned)" if cell.tuned else cell.label)
 
 
 def _settings_of(cell: Cell, settings: Sequence[Json]) -> list[Json]:
     """A method that ignores part of a setting ran once, and belongs under each value of it."""
-    own, fields = cell.protocol.params, type(cell.protocol).model_fields
-    ignored = [k for k, value in own.items() if value is None and fields[k].default is not None]
+    own, task = cell.protocol.params, type(cell.protocol)
+    defaults = {name: field.default for name, field in task.model_fields.items()}
+    empty = [name for name in defaults if own.get(name) is None and defaults[name] is not None]
+    # A value may also be empty because another stands in for it. Then it cannot be filled in.
+    ignored = [
+        k for k in empty if type(replace(cell, setting=own | {k: defaults[k]}).protocol) is task
+    ]
     if not ignored:
         return [own]
     compared = own.keys() - {*ignored, *cell.protocol.per_dataset}
     found = [
         own | {name: other[name] for name in ignored}
         for other in settings
-        if all(other[k] == own[k] for k in compared) and all(other[k] is not None for k in ignored)
+        if all(other.get(k) == own[k] for k in compared)
+        and all(other.get(k) is not None for k in ignored)
     ]
-    return found or [own | {name: fields[name].default for name in ignored}]
+    return found or [own | {name: defaults[name] for name in ignored}]
 
 
 def _with_distinct_data(cells: Sequence[Cell]) -> list[Cell]:
@@ -126,28 +133,31 @@ def _cell(cell: Cell) -> Json:
         "Finished (UTC)": [_finished(cell)[:16].replace("T", " ")],
         "Hashes": [f"data {run.data[:12]}, code {run.code[:12]}"],
     }
-    names = {
-        "label": cell.label,
-        "dataset": cell.dataset,
-        "command": getattr(cell, "command", str)(),
-    }
-    return {**names, "seconds": cell.cost, "machine": machine(cell), "facts": facts}
+    command = replace(cell, dataset=run.dataset).command()  # its column may have a longer name
+    names = {"label": cell.label, "dataset": cell.dataset, "machine": machine(cell)}
+    return {**names, "seconds": cell.cost, "command": command, "facts": facts}
 
 
 def _exported(table: Table, about: str = "") -> Json:
     """A table with its lines of LaTeX and CSV, so that the page can save the rows that it shows."""
     table = replace(table, caption=f"{table.caption}. {about}") if about else table
     keys = [" ".join(filter(None, column)) for column in table.columns]
-    texts = [dict(zip(keys, (entry.text for entry in row), strict=True)) for row in table.rows]
-    header, *lines = csv_lines(row | {"Table": table.caption} for row in texts)
+    notes = " ".join(table.footnotes("latex"))
+    values = (dict(zip(keys, map(_csv_entry, row), strict=True)) for row in table.rows)
+    header, *lines = csv_lines(row | {"Table": table.caption, "Notes": notes} for row in values)
     return {
         "caption": table.caption,
         "headings": table.headings,
         "rows": [[(entry.text, entry.mark) for entry in row] for row in table.rows],
-        "notes": " ".join(table.footnotes("latex")),
+        "notes": notes,
         "latex": table.latex_parts(),
         "csv": ([header], lines, []),
     }
+
+
+def _csv_entry(entry: Entry) -> str | float:
+    """As text, a signed number would get the apostrophe that guards against formulas."""
+    return float(entry.text) if re.fullmatch(r"[+-]\d+\.\d+", entry.text) else entry.text
 
 
 def _finished(cell: Cell) -> str:

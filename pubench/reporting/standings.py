@@ -141,6 +141,7 @@ def ranked_table(setting: Frame, metric: str) -> Table:
     finished = {cell.label for cell in setting.cells if cell.status == "ok"}
     scores = formats.grid_table(setting, [metric], formats.score_entries)
     entries = {label.text: row for label, *row in scores.rows}
+    rows: list[list[Entry | str]]
     rows = [[label, f"{rank:.2f}", *entries[label]] for label, rank in ranks.items()]
     rows += [[label, "n/a", *row] for label, row in entries.items() if label not in finished]
     headings = ["Method", "Mean rank", *setting.datasets]

@@ -8,7 +8,8 @@ from statistics import fmean
 
 import numpy as np
 
-from pubench.reporting.frame import Column, Metric
+from pubench.core.task import Metric
+from pubench.reporting.frame import Column
 
 LEVEL = 0.05
 CLOSE = 0.01

@@ -145,9 +145,6 @@ class Table:
             rows, heads, form, colalign=align, disable_numparse=True, preserve_whitespace=True
         )
 
-    def render(self, style: str) -> str:  # TEMPORARY
-        return Format(format=style).render([self])  # type: ignore[arg-type]
-
 
 class Format(Configurable):
     """The options that say how results are shown."""

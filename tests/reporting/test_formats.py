@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from pubench import UsageError
+from pubench import Metric, UsageError
 from pubench.reporting import formats
 from pubench.reporting.frame import Frame
 from pubench.reporting.published import Published
@@ -245,3 +245,25 @@ def test_mathematics_reaches_latex_only_on_purpose(make_cell):
 def test_a_bad_latex_option_is_explained(make_cell, option, message):
     with pytest.raises(UsageError, match=message):
         render([make_cell("a", [0.5])], "latex", **option)
+
+
+@pytest.mark.parametrize("options", [{}, {"side_by_side": True}, {"tabular": True}])
+@pytest.mark.parametrize("style", ["table", "markdown", "latex", "csv", "json"])
+def test_an_oracle_is_named_in_every_format(make_cell, style, options):
+    lines = render([make_cell("a", [0.5], threshold="oracle")], style, **options).splitlines()
+    assert any("oracle" in line for line in lines if not line.startswith("%"))
+
+
+@pytest.mark.parametrize("style", ["csv", "json"])
+def test_one_seed_has_no_deviation_in_data(make_cell, style):
+    text = render([make_cell("a", [0.5])], style)
+    assert '"std": null' in text if style == "json" else ",0.5,,[0.5]," in text
+
+
+def test_a_metric_that_is_no_share_keeps_its_unit_and_direction(make_cell):
+    cells = [make_cell("a", [1234.0, 1236.0]), make_cell("b", [0.002, 0.004])]
+    for cell in cells:
+        cell.metrics["f1"] = Metric(len, "Cost", lower_is_better=True, percent=False)
+    (table,) = formats.score_tables(cells, Format(metrics=["f1"]))
+    assert texts(table) == [["a", "1235 ± 1"], ["b", "0.003 ± 0.001"]]
+    assert table.rows[1][1].mark == "best" and "Lower is better for Cost." in table.notes

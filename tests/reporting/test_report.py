@@ -1,6 +1,7 @@
 import csv
 import io
 import shutil
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -63,9 +64,9 @@ def names(page):
     return page.locator("#score-table .screen tbody th").all_text_contents()
 
 
-def saved(page, place, button):
+def saved(page, button):
     with page.expect_download() as download:
-        page.locator(place).get_by_role("button", name=button).first.click()
+        button.first.click()
     return download.value.path().read_text(encoding="utf-8")
 
 
@@ -79,6 +80,7 @@ def test_a_reader_picks_sorts_and_opens_a_cell_by_keyboard(visit, cells):
     page.locator("#score-table").get_by_role("button", name="75.0 ± 4.1").press("Enter")
     seeds = page.locator("dialog td:nth-child(2)").all_text_contents()
     assert seeds == ["80.00", "70.00", "75.00"] and "a CPU" in page.inner_text("dialog")
+    assert page.inner_text("dialog pre") == cells[1].command()
     page.keyboard.press("Escape")
     page.select_option("[name=metric]", "prior_error")
     assert names(page)[0] == LONG % 1
@@ -92,12 +94,13 @@ def test_tables_and_figures_are_saved_with_the_picked_methods(visit, cells):
     assert page.locator("#time-figures svg").first.bounding_box()["width"] > 600
     page.click("summary")
     page.get_by_label("other", exact=True).uncheck()
-    latex = saved(page, "#score-table", "Save LaTeX")
+    latex = saved(page, page.locator("#score-table").get_by_text("Save LaTeX"))
     assert r"\textbf{75.0 $\pm$ 4.1}$^\dagger$" in latex and "\nother" not in latex
-    rows = list(csv.DictReader(io.StringIO(saved(page, "#score-table", "Save CSV"))))
+    text = saved(page, page.locator("#score-table").get_by_text("Save CSV"))
+    rows = list(csv.DictReader(io.StringIO(text)))
     assert [row["label"] for row in rows] == ["broken", LONG % 1, LONG % 2]
     assert float(rows[2]["f1"]) == pytest.approx(0.75)
-    svg = ElementTree.fromstring(saved(page, "#time-figures", "Save SVG"))
+    svg = ElementTree.fromstring(saved(page, page.locator("#time-figures .save")))
     texts = {"".join(each.itertext()) for each in svg.iter("{http://www.w3.org/2000/svg}text")}
     assert {LONG % 1, LONG % 2, "0.001", "1", "Seconds a run (logarithmic scale)"} <= texts
     assert "other" not in texts
@@ -129,14 +132,15 @@ def test_only_the_papers_protocol_stands_beside_its_values(visit, make_cell, res
 
     def report(value, changed=None, **setting):
         cell = make_cell("ce", [value], "cora", params=params | (changed or {}), **setting)
-        Store(results_folder).put(cell.records[0])
+        label = "ce[hidden=3]" if changed else "ce"
+        Store(results_folder).put(cell.records[0].model_copy(update={"label": label}))
         return pubench.report(results_folder / "report.html").read_text(encoding="utf-8")
 
     report(0.411, prior=None)
     assert 'id="published"' not in report(0.422, {"hidden": 3}, prior=None, split_seed=0)
     page = visit(report(0.251, prior=None, split_seed=0))
     published = page.inner_text("#papers")
-    assert all(text in published for text in ("grab-table3", "25.1", "23.1 ± 1.5", "+2.0"))
+    assert all(text in published for text in ("Yoo", "25.1", "23.1 ± 1.5", "+2.0"))
     assert "41.1" not in published and "42.2" not in published
     assert page.locator("#papers tbody th").first.text_content() == names(page)[0]
 
@@ -145,6 +149,31 @@ def test_a_method_that_ignores_the_prior_is_in_the_table_of_each(make_cell):
     cells = [make_cell(prior or "free", [0.5], prior=prior) for prior in (None, "known", "unknown")]
     tables = [setting.labels for setting in arrange(cells).settings]
     assert tables == [["free", "unknown"], ["free", "known"]]
+
+
+def test_a_count_in_place_of_a_rate_is_a_setting_of_its_own(make_cell):
+    cells = [make_cell("a", [0.5], labeled=5, prior=None), make_cell("b", [0.5], labeled=5)]
+    settings = arrange([*cells, make_cell("c", [0.5])]).settings
+    assert [setting.labels for setting in settings] == [["c"], ["a", "b"]]
+
+
+def test_an_oracle_is_named_in_all_that_can_be_saved(visit, make_cell):
+    page = visit(render_report([make_cell(n, [0.5, 0.6], threshold="oracle") for n in "ab"]))
+    page.wait_for_selector("#time-figures svg")
+    buttons = page.get_by_role("button", name="Save").all()
+    assert len(buttons) == 10
+    for button in buttons:
+        assert "oracle" in saved(page, button)
+
+
+def test_results_of_a_task_whose_plugin_is_absent_still_open(visit, make_cell):
+    cells = [
+        replace(make_cell(label, [value] * 3), task="gone", setting={"noise": noise})
+        for label, value in (("a", 0.5), ("b", 0.7))
+        for noise in (1, 2)
+    ]
+    page = visit(render_report(cells))
+    assert names(page) == ["b", "a"] and "noise 2" in page.inner_text("#score-table")
 
 
 def test_other_split_sizes_get_a_column_of_their_own(make_cell):

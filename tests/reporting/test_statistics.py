@@ -7,9 +7,7 @@ from pubench.reporting.statistics import compare, holm, judge, mean_ranks
 
 @pytest.fixture
 def metrics(make_cell):
-    from pubench.reporting.frame import Frame
-
-    return Frame([make_cell("a", [0.5])]).metrics
+    return make_cell("a", [0.5]).metrics
 
 
 def column(**rows):
