@@ -1,11 +1,9 @@
 import csv
 import io
-import shutil
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import pubench
 from pubench.core.registry import Registry
@@ -14,19 +12,6 @@ from pubench.results.store import Store
 
 MARKUP = "</script><script>document.title='ran'</script>|_%\"'\\><img src=x>"
 LONG = "grab[hidden=16,epsilon=0.9,layers=2,dropout=0.%d]"
-QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    with sync_playwright() as playwright:
-        # Many CI machines give Chromium no sandbox, and it opens only the test's own file.
-        flags = [f"--disable-{name}" for name in QUIET]
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=flags, chromium_sandbox=False
-        )
 
 
 @pytest.fixture
@@ -140,7 +125,7 @@ def test_only_the_papers_protocol_stands_beside_its_values(visit, make_cell, res
     assert 'id="published"' not in report(0.422, {"hidden": 3}, prior=None, split_seed=0)
     page = visit(report(0.251, prior=None, split_seed=0))
     published = page.inner_text("#papers")
-    assert all(text in published for text in ("Yoo", "25.1", "23.1 ± 1.5", "+2.0"))
+    assert all(text in published for text in ("grab-table3", "25.1", "23.1 ± 1.5", "+2.0"))
     assert "41.1" not in published and "42.2" not in published
     assert page.locator("#papers tbody th").first.text_content() == names(page)[0]
 
