@@ -50,7 +50,7 @@ class SarEM(Method):
         from sklearn.linear_model import LogisticRegression
 
         graph, labeled = problem.graph, problem.labeled_mask
-        own = directions(compress_features(graph.features, self.dimensions))
+        own = directions(compress_features(graph.features, self.dimensions, graph.columns))
         x, attributes = np.hstack([own, directions(smooth(graph, own))]), self._attributes(graph)
         classifier = LogisticRegression(C=self.c, solver="newton-cholesky", warm_start=True)
         labeling = LogisticRegression(solver="newton-cholesky")

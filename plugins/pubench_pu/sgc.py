@@ -28,8 +28,9 @@ class SGC(Method):
         import_module("sklearn.linear_model")
 
     def fit(self, problem: PUProblem) -> Prediction:
-        own = directions(compress_features(problem.graph.features, self.dimensions))
-        x = directions(smooth(problem.graph, own, self.steps, self.damping))
+        graph = problem.graph
+        own = directions(compress_features(graph.features, self.dimensions, graph.columns))
+        x = directions(smooth(graph, own, self.steps, self.damping))
         return Prediction(balanced_scores(x, problem.labeled_mask, self.c))
 
 

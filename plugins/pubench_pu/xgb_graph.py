@@ -60,13 +60,14 @@ class XGBGraph(Method):
         """The trees' input, as the numbers of quantile bins: binning in each fit is much slower."""
         links = graph.adjacency()
         degree = links.sum(axis=1)[:, None]
-        blocks = [compress_features(graph.features, self._size(graph))]
+        blocks = [compress_features(graph.features, self._size(graph), graph.columns)]
         for _ in range(self.hops):
             blocks.append(links @ blocks[-1] / np.maximum(degree, 1))
         return np.column_stack([_bins(column) for block in [degree, *blocks] for column in block.T])
 
     def _size(self, graph: Graph) -> int:
-        return self.topics if is_bag_of_words(graph.features) else WIDEST_TABLE
+        has_text = any(column.kind == "words" for column in graph.columns)
+        return self.topics if has_text or is_bag_of_words(graph.features) else WIDEST_TABLE
 
     def _trees(self, seed: int) -> Any:
         from sklearn.ensemble import HistGradientBoostingClassifier

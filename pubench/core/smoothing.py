@@ -1,23 +1,33 @@
 """Label-free descriptions of the nodes: a few dense columns, and their averages over the graph."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse, special
 
-from pubench.core.features import is_bag_of_words
-from pubench.core.graph import Graph, Matrix, dense
+from pubench.core.arrays import Matrix, dense
+from pubench.core.features import is_bag_of_words, mixes_scales
+from pubench.core.graph import Column, Graph
 
 POWER_ITERATIONS = 5
 
 
-def compress_features(features: Matrix, size: int = 64) -> np.ndarray:
-    """At most `size` dense columns: a truncated SVD of TF-IDF rows, or else of normal scores."""
-    x = _tfidf(features) if is_bag_of_words(features) else _normal_scores(dense(features))
-    if x.shape[1] <= size:
-        return dense(x)
-    basis = np.random.default_rng(0).standard_normal((x.shape[1], size), dtype=np.float32)
-    for _ in range(POWER_ITERATIONS):
-        basis, _ = np.linalg.qr(x.T @ (x @ basis))
-    return x @ basis
+def compress_features(
+    features: Matrix, size: int = 64, columns: Sequence[Column] = ()
+) -> np.ndarray:
+    """At most `size` dense columns: a truncated SVD of TF-IDF rows, or else of normal scores.
+
+    If a graph's `columns` mix numbers with text, the numbers come on top of those, and weigh as
+    much as the text does.
+    """
+    if not mixes_scales(columns):
+        x = _tfidf(features) if is_bag_of_words(features) else _normal_scores(dense(features))
+        return _leading_directions(x, size)
+    counts = [index for column in columns if column.kind != "number" for index in column.indices]
+    topics = _leading_directions(_tfidf(features[:, counts]), size)
+    numbers = _normal_scores(dense(features[:, np.delete(np.arange(features.shape[1]), counts)]))
+    weight = np.sqrt(topics.var(axis=0).sum() / max(numbers.shape[1], 1))
+    return np.hstack([topics, (weight or 1) * numbers])
 
 
 def smooth(graph: Graph, values: np.ndarray, steps: int = 10, damping: float = 0.9) -> np.ndarray:
@@ -30,6 +40,15 @@ def smooth(graph: Graph, values: np.ndarray, steps: int = 10, damping: float = 0
         smoothed = step @ smoothed
         smoothed += restart
     return smoothed
+
+
+def _leading_directions(x: Matrix, size: int) -> np.ndarray:
+    if x.shape[1] <= size:
+        return dense(x)
+    basis = np.random.default_rng(0).standard_normal((x.shape[1], size), dtype=np.float32)
+    for _ in range(POWER_ITERATIONS):
+        basis, _ = np.linalg.qr(x.T @ (x @ basis))
+    return x @ basis
 
 
 def _tfidf(counts: Matrix) -> sparse.csr_array:

@@ -33,7 +33,7 @@ def estimate_prior(graph: Graph, labeled_mask: np.ndarray, seed: int = 0) -> flo
 
 def _leave_one_out_scores(graph: Graph, labeled: np.ndarray) -> np.ndarray:
     """Standardised ridge scores, from each node's own features and their smoothed copy."""
-    own = compress_features(graph.features)
+    own = compress_features(graph.features, columns=graph.columns)
     x = np.hstack([_evened(own), _evened(smooth(graph, own))])
     x -= x.mean(axis=0)
     target = labeled - labeled.mean()
