@@ -110,7 +110,7 @@ class Chart:
         ticks = {"values": xs, "format": ",~r"} if len(xs) <= MAX_TICKS else {"tickCount": 4}
         x_scale = {"type": "log" if panel.log_x else "linear", "zero": False, "nice": False}
         x = _number("x", panel.x_label, **x_scale, padding=8) | {"axis": ticks}
-        y = _number("y", panel.y_label, zero=panel.from_zero)
+        y = _number("y", panel.y_label, zero=panel.from_zero) | {"axis": {"format": ",.4~r"}}
         line = {"x": x, "y": y, "color": styles["color"], "detail": {"field": "seed"}}
         layers = [
             _layer(
@@ -127,7 +127,8 @@ class Chart:
             ),
             _layer("rule", {"y": y | {"field": "level"}}, color="black", strokeDash=[4, 4]),
         ]
-        size = {"width": PANEL_WIDTH, "height": PANEL_HEIGHT}
+        alone = all(point["dataset"] == dataset for point in self.points)
+        size = {"width": 2 * PANEL_WIDTH if alone else PANEL_WIDTH, "height": PANEL_HEIGHT}
         return {"data": {"values": values}, "layer": layers, **size}
 
 
