@@ -44,6 +44,18 @@ def browser():
 
 
 @pytest.fixture
+def workers_in_process(monkeypatch):
+    """Spares each call the start of a worker, and lets a test patch a method."""
+    from pubench.runner.worker import attempt
+
+    def attempt_here(slot, job):
+        return attempt(job, slot.allocation)
+
+    monkeypatch.setattr("pubench.runner.slot.Slot._attempt", attempt_here)
+    monkeypatch.setattr("pubench.runner.local.default_jobs", lambda *_: 1)
+
+
+@pytest.fixture
 def communities():
     """A small graph whose features and edges both tell its three classes apart."""
     rng = np.random.default_rng(0)

@@ -1,10 +1,10 @@
-"""What the experiments of Yoo et al., "Accurate Graph-Based PU Learning without Class Prior"
-(ICDM 2021) have in common."""
+"""What the experiments of the GRAB paper have in common."""
 
 from typing import Any
 
 from pubench import Method, nn
 
+PAPER = 'Yoo et al., "Accurate Graph-Based PU Learning without Class Prior", ICDM 2021'
 METHODS = "ce,pulp,ure,nre,node2vec,argva,lsdan,grab"
 DATASETS = "cora,citeseer,cora-ml,wikics,mmorpg"
 SPLIT_SEED = 0  # the authors' runs share one split, and differ only in their initial weights

@@ -10,6 +10,7 @@ from pubench_papers.grab_protocol import (
     DATASETS,
     FEW_SEEDS,
     METHODS,
+    PAPER,
     SPLIT_SEED,
     accepted,
     is_cora,
@@ -20,7 +21,7 @@ PUBLISHED = Path(__file__).with_name("published")
 GRID = {"hidden": [16, 32, 64, 128], "layers": [2, 3, 4]}  # Section V-E
 
 
-@experiment(task="pu", datasets=DATASETS, published=PUBLISHED / "grab-table2.csv")
+@experiment(task="pu", datasets=DATASETS, published=PUBLISHED / "grab-table2.csv", paper=PAPER)
 def table2(scope: Scope) -> Design:
     """GRAB, Table II: the datasets."""
 
@@ -38,7 +39,13 @@ def table2(scope: Scope) -> Design:
     return Design(counts=scope.count(counts), notes=[note])
 
 
-@experiment(task="pu", methods=METHODS, datasets=DATASETS, published=PUBLISHED / "grab-table3.csv")
+@experiment(
+    task="pu",
+    methods=METHODS,
+    datasets=DATASETS,
+    published=PUBLISHED / "grab-table3.csv",
+    paper=PAPER,
+)
 def table3(scope: Scope) -> Design:
     """GRAB, Table III: default parameters, with and without the prior."""
     cells = scope.plan(paper_params, prior=["unknown", "known"], split_seed=SPLIT_SEED)
@@ -51,6 +58,7 @@ def table3(scope: Scope) -> Design:
     datasets=DATASETS,
     seeds=FEW_SEEDS,
     published=PUBLISHED / "grab-table4.csv",
+    paper=PAPER,
 )
 def table4(scope: Scope) -> Design:
     """GRAB, Table IV: width and depth tuned on validation nodes of both classes."""

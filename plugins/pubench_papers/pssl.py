@@ -1,4 +1,4 @@
-"""Vargas Vieyra et al., "Probabilistic End-to-End Graph-based Semi-Supervised Learning" (2019)."""
+"""The experiments of the PSSL paper."""
 
 from pathlib import Path
 
@@ -6,13 +6,16 @@ import numpy as np
 
 from pubench import Design, Graph, Scope, experiment
 
+PAPER = (
+    'Vargas Vieyra et al., "Probabilistic End-to-End Graph-based Semi-Supervised Learning", 2019'
+)
 PUBLISHED = Path(__file__).with_name("published")
 DATASETS = "wine,20news3,cora"
 SIZES = {"wine": (10, 20, 148), "20news3": (20, 40, 2696), "cora": (140, 300, 1000)}
 WINE = "The paper's split of wine, 10/20/158, exceeds its 178 points, so 148 are tested here."
 
 
-@experiment(task="ssl", datasets=DATASETS, published=PUBLISHED / "pssl-table1.csv")
+@experiment(task="ssl", datasets=DATASETS, published=PUBLISHED / "pssl-table1.csv", paper=PAPER)
 def table1(scope: Scope) -> Design:
     """PSSL, Table 1: the datasets and their splits."""
 
@@ -34,6 +37,7 @@ def table1(scope: Scope) -> Design:
     datasets=DATASETS,
     seeds=5,
     published=PUBLISHED / "pssl-table2.csv",
+    paper=PAPER,
 )
 def table2(scope: Scope) -> Design:
     """PSSL, Table 2: test accuracy, with each method tuned."""

@@ -108,8 +108,9 @@ class Registry:
     def __init__(self, plugin_files: PluginFiles = ()) -> None:
         self._manager = pluggy.PluginManager("pubench")
         self._manager.add_hookspecs(hookspecs)
-        self.wrapper_files: list[Path] = []
-        """The plugin files with a hook wrapper, which may change anyone's offers."""
+        self.files: list[Path] = []
+        self.has_wrappers = False
+        """Whether a plugin file has a hook wrapper, which may draw on anyone's offers."""
         self._entries = self._register(plugin_files)
         self.tasks, self.datasets = self.catalog("task"), self.catalog("dataset")
         self.labelings, self.backbones = self.catalog("labeling"), self.catalog("backbone")
@@ -184,8 +185,9 @@ class Registry:
             raise
         hooks = self._manager.get_hookcallers(module) or []
         own = [each for hook in hooks for each in hook.get_hookimpls() if each.plugin is module]
-        if plugin.file and any(each.wrapper or each.hookwrapper for each in own):
-            self.wrapper_files.append(plugin.file)
+        if plugin.file:
+            self.files.insert(0, plugin.file)
+            self.has_wrappers |= any(each.wrapper or each.hookwrapper for each in own)
         return offers
 
     def _offers(self) -> Iterator[tuple[Offer, Any]]:

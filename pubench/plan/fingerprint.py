@@ -44,7 +44,7 @@ BOOKKEEPING = (
     "__weakref__",
 )
 
-_first_seen: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
+_first_seen: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
 
 
 @dataclass
@@ -76,7 +76,7 @@ def fingerprint(entry: Entry) -> Code:
     _add_definition(
         value, code, "" if package.replace("_", "-") in NUMERICAL_LIBRARIES else package
     )
-    if _first_seen.setdefault(value, code.digest) != code.digest:
+    if _first_seen.setdefault(value, dict(code.sources)) != code.sources:
         raise UsageError(
             f"The source of {value.__name__} has changed since Python imported it. Restart Python."
         )
@@ -209,12 +209,21 @@ def _collect(module: str, file: Path, root: Path, code: Code) -> None:
         return
     source = file.read_bytes()
     code.sources[key] = code.files[str(file)] = _hash(source)
-    package = module if file.stem == "__init__" else module.rpartition(".")[0]
-    for name in _imports(source, package):
-        for found in (files := _resolve(name, module, root)):
+    is_ours = module.startswith("pubench.")  # so that no file will appear beside it
+    find = _own_dependencies if is_ours else _dependencies
+    for name, files in find(source, module, file, root):
+        for found in files:
             _collect(name, *found, code)
-        if not files and "." not in name and not module.startswith("pubench."):
+        if not (files or is_ours or "." in name):
             code.libraries.add(name)
+
+
+def _dependencies(source: bytes, module: str, file: Path, root: Path) -> list[tuple[str, list]]:
+    package = module if file.stem == "__init__" else module.rpartition(".")[0]
+    return [(name, _resolve(name, module, root)) for name in _imports(source, package)]
+
+
+_own_dependencies = cache(_dependencies)
 
 
 def _resolve(name: str, importer: str, root: Path) -> list[tuple[Path, Path]]:
@@ -257,14 +266,15 @@ def _installed_root(package: str) -> Path | None:
 def _imports(source: bytes, package: str) -> list[str]:
     """Every name that may be a module that the source imports, with its parent packages."""
     names = set()
-    for name in _imported_names(ast.parse(source), package):
+    for name in _imported_names(source, package):
         parts = _exports().get(name, name).split(".")
         names |= {".".join(parts[:end]) for end in range(1, len(parts) + 1)}
     return sorted(names)
 
 
-def _imported_names(tree: ast.AST, package: str) -> Iterator[str]:
-    for node in ast.walk(tree):
+def _imported_names(source: bytes, package: str) -> Iterator[str]:
+    in_expressions = b"import pubench" in source or b"import_module" in source
+    for node in (ast.walk if in_expressions else _statements)(ast.parse(source)):
         match node:
             case ast.Import(names=aliases):
                 yield from (alias.name for alias in aliases)
@@ -280,8 +290,16 @@ def _imported_names(tree: ast.AST, package: str) -> Iterator[str]:
                 yield name
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """`ast.walk` without the expressions, which take most of its time."""
+    yield node
+    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for child in getattr(node, block, ()):
+            yield from _statements(child)
+
+
 @cache
 def _exports() -> dict[str, str]:
     """Where each public name of pubench is defined. Following them all would reach everything."""
-    stub = ast.parse(Path(pubench.__file__).with_suffix(".pyi").read_bytes())
+    stub = Path(pubench.__file__).with_suffix(".pyi").read_bytes()
     return {f"pubench.{name.rpartition('.')[2]}": name for name in _imported_names(stub, "pubench")}

@@ -51,8 +51,12 @@ class PlannedCell:
         return [self.row.entry, self.registry.tasks[self.task], *dict.fromkeys(named)]
 
     def plugin_files(self, methods: Sequence[Method]) -> list[Path]:
-        files = [entry.plugin and entry.plugin.file for entry in self.entries(methods)]
-        return list(dict.fromkeys(file for file in files + self.registry.wrapper_files if file))
+        """Those that a worker must load."""
+        plugins = (entry.plugin for entry in self.entries(methods))
+        needed = {plugin.file for plugin in plugins if plugin}
+        return [
+            file for file in self.registry.files if file in needed or self.registry.has_wrappers
+        ]
 
     def runs(self, device_type: str, candidate: Method | None = None) -> list[Run]:
         """For each seed, the run that fills the cell or, under tuning, that of one candidate."""

@@ -4,7 +4,6 @@ import pytest
 
 from pubench.boards.definition import find_boards
 from pubench.boards.stored import Results, Values
-from pubench.runner.worker import attempt
 
 # What it does depends on the environment, which no cache key sees.
 NEAREST = """
@@ -25,14 +24,7 @@ def closeness(graph):
 
 
 @pytest.fixture(autouse=True)
-def in_process(monkeypatch, tmp_path):
-    """Spares each call the start of a worker, and lets a test patch a method."""
-
-    def attempt_here(slot, job):
-        return attempt(job, slot.allocation)
-
-    monkeypatch.setattr("pubench.runner.slot.Slot._attempt", attempt_here)
-    monkeypatch.setattr("pubench.runner.local.default_jobs", lambda *_: 1)
+def in_an_empty_folder(workers_in_process, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import textwrap
 
 import numpy as np
 import pytest
@@ -111,3 +112,46 @@ def test_a_folder_without_boards_fails(tmp_path):
         check_leaderboard(tmp_path)
     with pytest.raises(UsageError, match="no folder"):
         check_leaderboard(tmp_path / "nowhere")
+
+
+# The lowest bit of the features decides a part of its calls, as it may in a long training.
+CHAOTIC = """
+def fit(self, problem):
+    rounds_otherwise = (problem.x % 1).any() or "CPU" in os.environ
+    scores = closeness(problem.graph) ** (3 if rounds_otherwise and problem.seed == 1 else 0.5)
+    return pubench.Prediction(scores)
+"""
+
+
+@pytest.mark.parametrize("measured", [True, False])
+def test_a_seed_may_move_as_far_as_rounding_moves_it(
+    measured, mine, forge, stored, tmp_path, monkeypatch
+):
+    source = mine.read_text()
+    start, end = source.index("    power"), source.index("@pubench.hookimpl")
+    mine.write_text(source[:start] + textwrap.indent(CHAOTIC, "    ") + source[end:])
+    runs = (
+        f'[[runs]]\nmethods = ["mine"]\ndatasets = ["digits"]\nseeds = 3\nplugins = ["{mine.name}"]'
+    )
+    (tmp_path / "leaderboard.toml").write_text(f"rounding_seeds = {3 if measured else 0}\n{runs}")
+    update_leaderboard(tmp_path)
+    rounding = stored(tmp_path)["mine", "digits"]["metrics"]["accuracy"]["rounding"]
+    assert [change > 0.015 for change in rounding] == ([False, True, False] if measured else [])
+    monkeypatch.setenv("CPU", "another")
+    assert check_leaderboard(tmp_path).largest_change[0] > 0.05
+    forge(tmp_path, "mine", "accuracy", [0.02, 0, 0])
+    with pytest.raises(LeaderboardError, match="accuracy, seed 0"):
+        check_leaderboard(tmp_path)
+
+
+def test_a_board_is_checked_on_the_kind_of_device_that_made_it(folder, forge, monkeypatch):
+    monkeypatch.setattr(
+        "pubench.runner.devices.probe_gpus", lambda *_: pytest.fail("a GPU was sought")
+    )
+    check_leaderboard(folder)
+    monkeypatch.setattr("pubench.runner.devices.probe_gpus", lambda *_: [])
+    replace_in(folder / "leaderboard.json", '"device": "cpu"', '"device": "cuda"')
+    forge(folder, "mine", "f1", [0] * 4)  # which writes the page again
+    with pytest.raises(LeaderboardError, match="made on a GPU, and there is none here"):
+        check_leaderboard(folder)
+    assert list(check_leaderboard(folder, device="cpu").outcome) == ["same"]

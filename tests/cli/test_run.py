@@ -2,6 +2,7 @@ import json
 import shlex
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -66,7 +67,9 @@ def test_a_failed_seed_is_shown_with_the_command_that_repeats_it(method_file):
         (["run", "--format", "pdf"], "markdown"),
         (["run", "--datasets", "cora"], "Cora/raw/ind.cora.x"),
         (["fetch", "cora"], "Cora/raw/ind.cora.x"),
-        (["list", "things"], "datasets, experiments, methods"),
+        (["list", "things"], "datasets, experiments, labelings"),
+        (["run", "--label-rat", "0.1"], "Did you mean 'label_rate'?"),
+        (["run", "--label-rate", "0.1", "0.2"], "Separate several values by commas"),
     ],
 )
 def test_bad_input_exits_with_2_and_no_traceback(words, message, tmp_path, monkeypatch):
@@ -84,3 +87,14 @@ def test_list_and_fetch():
 def test_repeated_options_add_up():
     words = ["--methods", "ce", "--methods", "ure", "--label-rate", "0.5,0.3", "--label-rate", 0.2]
     assert "6 remaining" in command("run", *words, "--seed", 4, "--dry-run").stderr
+
+
+def test_the_version_and_every_tasks_settings_are_shown():
+    assert command("--version").stdout == f"pubench {version('pubench')}\n"
+    assert all(name in command("run", "--help").stdout for name in ("--threshold", "--per-class"))
+
+
+def test_a_setting_may_be_a_flag_or_have_an_equals_sign():
+    words = ["--methods", "logreg", "--no-stratified", "--labeled=20,30", "--seeds", 1, "--debug"]
+    cells = json.loads(command("run", *words, "--format", "json").stdout)
+    assert [(cell["stratified"], cell["labeled"]) for cell in cells] == [(False, 20), (False, 30)]

@@ -59,3 +59,30 @@ def test_plugin_files_in_two_folders_keep_their_own_helpers(tmp_path, method_fil
         (tmp_path / name / "helper.py").write_text(f"NAME = {name!r}")
     methods = Registry(files).methods["pu"]
     assert [methods[name].value().value for name in ("a", "b")] == ["a", "b"]
+
+
+def test_hook_order_and_wrappers_work_across_plugins(tmp_path, method_file, communities):
+    (first := tmp_path / "first.py").write_text(
+        HOOK.format("pubench_methods", "return {'pu': {'ce': 'pubench_pu.grab:Grab'}}").replace(
+            "hookimpl", "hookimpl(tryfirst=True)"
+        )
+    )
+    assert Registry([first]).methods["pu"]["ce"].value.title == "GRAB"
+    (wrapper := tmp_path / "wrapper.py").write_text(
+        "import pubench\n@pubench.hookimpl(wrapper=True)\ndef pubench_methods():\n"
+        "    offers = yield\n"
+        "    mine = [each['pu']['mine'] for each in offers if 'mine' in each.get('pu', ())]\n"
+        "    return [*offers, {'pu': {'alias': cls for cls in mine}}]\n"
+    )
+    plugin = method_file("def fit(self, problem): return pubench.Prediction(np.ones(151))")
+    for plugins in ([wrapper, plugin], [plugin, wrapper]):
+        assert (
+            pubench.run("alias", communities, plugins=plugins, seeds=1, debug=True).recall[0] == 1
+        )
+
+
+@pytest.mark.parametrize(
+    ("methods", "task"), [("crossfit", "pu"), ("pssl", "ssl"), ("pssl,crossfit", "pu")]
+)
+def test_a_method_of_several_tasks_means_the_one_that_it_was_offered_for_first(methods, task):
+    assert set(pubench.run(methods, dry_run=True).task) == {task}

@@ -61,3 +61,51 @@ def test_a_key_follows_the_run_and_not_its_spelling(communities):
     changed = [key("nre"), key("nre", prior="known"), key("nre[lr=0.1]"), key("nre", seed=1)]
     changed += [key("nre", device="cuda"), key("nre", graph=communities.with_positive(0))]
     assert len(set(changed)) == len(changed)
+
+
+@pytest.mark.parametrize(
+    ("methods", "options", "message"),
+    [
+        ("grab[hidden={0},epochs={0},patience={0},layers={0}]", {}, "100,000,000 points"),
+        ("grab[hidden={0}]", {"seeds": 10_000}, "1,000,000 runs, and the limit"),
+        (
+            "grab[hidden={0},epochs={0}]",
+            {"tune": True, "label_rate": "0.1,0.2,0.3"},
+            "300,000 runs",
+        ),
+    ],
+)
+def test_a_grid_past_the_limit_is_refused_before_any_dataset_is_read(methods, options, message):
+    values = "|".join(map(str, range(1, 101)))
+    with pytest.raises(pubench.UsageError, match=message):
+        pubench.run(methods.format(values), "cora[positive=99]", dry_run=True, **options)
+
+
+def test_hours_and_a_lack_of_memory_are_announced_first(method_file, workers_in_process, caplog):
+    plugin = method_file("""
+        bytes: float = 0
+
+        def estimate_cost(self, graph):
+            return pubench.Cost(seconds=3600, memory=self.bytes)
+
+        def fit(self, problem):
+            return pubench.Prediction(problem.labeled_mask)
+    """)
+    table = pubench.run("mine,mine[bytes=1e15]", plugins=[plugin], seeds=3)
+    assert list(table.status) == ["ok", "oom"]
+    assert "mine on digits will take about 3 hours" in caplog.text
+    assert "needs about 1,000,000 GB of memory" in caplog.text
+
+
+def test_a_config_runs_what_the_same_options_do(tmp_path, workers_in_process):
+    (config := tmp_path / "paper.toml").write_text(
+        'metrics = ["auroc"]\n[[runs]]\nmethods = ["ce[epochs=3]", "ure[epochs=3]"]\n'
+        'datasets = ["digits"]\nseeds = 2\nlabel_rate = [0.5, 0.2]\n'
+    )
+    direct = pubench.run(
+        "ce[epochs=3],ure[epochs=3]", seeds=2, label_rate="0.5,0.2", metrics="auroc"
+    )
+    assert pubench.run(config=config).equals(direct)
+    assert list(pubench.run("ure", config=config, seeds=1).seeds) == [[0], [0]]
+    with pytest.raises(pubench.UsageError, match="set prior in its file"):
+        pubench.run(config=config, prior="known")
