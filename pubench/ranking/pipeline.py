@@ -111,7 +111,7 @@ def _methods(registry: Registry, options: RankOptions) -> tuple[Row, list[Row]]:
 
 
 def _explain(inputs: Inputs, findings: Findings, options: RankOptions) -> Ranking:
-    queue = options.queue and draw_queue(findings.ranked, options.queue_size, options.seed)
+    queue = draw_queue(findings.ranked, options.queue_size, options.seed) if options.queue else None
     top = findings.ranked[:TOP]
     reasons = findings.explain(np.union1d(top, queue.nodes) if queue else top)
     drivers = None

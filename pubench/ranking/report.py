@@ -107,7 +107,7 @@ def _recovery_chart(findings: Findings) -> Spec:
         "encoding": {
             "x": REVIEWED,
             "y": share | {"axis": {"format": "%"}},
-            "color": {"field": "by", "sort": list(measures), "title": None},
+            "color": {"field": "by", "type": "nominal", "sort": list(measures), "title": None},
         },
     }
 
@@ -122,6 +122,6 @@ def _drivers_chart(drivers: list[Summary] | None) -> Spec | None:
         "mark": {"type": "bar", "tooltip": True},
         "encoding": {
             "x": share | {"axis": {"format": "%"}},
-            "y": {"field": "name", "sort": "-x", "title": None},
+            "y": {"field": "name", "type": "nominal", "sort": "-x", "title": None},
         },
     }

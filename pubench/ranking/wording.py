@@ -109,6 +109,8 @@ def describe_recovery(summary: Summary) -> Iterator[str]:
             f"  That is hardly better than chance. Held out at random, they reach "
             f"{at_random['auroc']:.3f}: the list finds only positives close to the known ones."
         )
+    elif summary["selection"]:
+        yield "  Positives unlike the known ones will be harder to find."
 
 
 def describe_selection(summary: Summary) -> Iterator[str]:
