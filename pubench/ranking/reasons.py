@@ -1,5 +1,6 @@
 """Why nodes rank high, in the user's own column names and ids."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,7 +41,12 @@ def _source(graph: Graph, reason: Reason) -> str:
     if reason.kind == "edges":
         return str(reason.subject)
     column = graph.column_at(int(reason.subject))
-    return column.name if column else graph.feature_name(int(reason.subject))
+    return _without_index(column.name) if column else graph.feature_name(int(reason.subject))
+
+
+def _without_index(name: str) -> str:
+    """The entries of a vector, such as `embedding[3]`, mean nothing alone."""
+    return re.sub(r"\[\d+\]$", "", name)
 
 
 def shared_traits(
@@ -103,8 +109,8 @@ class Phrasebook:
             column = graph.column_at(int(reason.subject))
             if reason.kind == "word" or (column and column.kind != "number"):
                 return f"not {name}" if reason.value == 0 else name
-        if reason.value is None:
-            return name
+        if reason.value is None or _without_index(name) != name:
+            return _without_index(name)
         show = date if self.inputs.notes.node_columns.get(name) == "date" else number
         typical = "" if reason.typical is None else f" (typically {show(reason.typical)})"
         return f"{name} is {show(reason.value)}{typical}"

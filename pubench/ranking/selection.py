@@ -24,7 +24,9 @@ MOST_FEATURES = 30  # of a wide table, only those that differ most are ranked an
 MOST_COLUMNS_NAMED = 3
 MIN_AUROC = 0.65
 SIGNIFICANCE = 0.01
+MOST_CUT_OFF = 0.4
 MOST_PURITY = 0.25  # the most that is asked of look-alikes, in case most positives are known
+DEGREE, CLOSENESS = "the number of neighbours", "the share of neighbours that are known positives"
 
 Kind = Literal["degree", "time", "closeness", "column"]
 
@@ -52,6 +54,8 @@ class Trait:
     known: np.ndarray
     top: np.ndarray
     listed: np.ndarray
+    abrupt: bool = False
+    """Whether the known positives stop short in it, as only a selection would make them."""
 
     def quantiles(self, values: np.ndarray) -> np.ndarray:
         """Where values lie among the listed nodes, from -0.5 to 0.5."""
@@ -85,13 +89,15 @@ def find_differences(
     traits = _structural_traits(structure, labels, groups) + _column_traits(structure.graph, groups)
     tests = {"column": structure.graph.num_features}
     traits = [each for each in traits if _differ(each.known, each.listed, tests.get(each.kind, 3))]
-    differences = []
+    traits = list({each.lead: each for each in traits[::-1]}.values())  # degree, not its logarithm
+    beyond = [each for each in traits if _beyond_top(each, len(traits))]
+    differences = [_difference(each, each.top) for each in beyond]
+    traits = [each for each in traits if each not in beyond]
     for trait in traits:
-        alike: np.ndarray | None = trait.top
-        beyond = (0.5 - share_above(trait.known, trait.top).mean()) * trait.lead > 0
-        if not (beyond and _differ(trait.known, trait.top, len(traits))):
-            alike = _unlike_look_alikes(trait, traits, len(known) / len(rest))
-        if alike is not None:
+        among_known, among_listed = _resembling(trait, traits)
+        alike = trait.listed[among_listed]
+        lacking = _shortfall(trait, among_known, among_listed, len(known) / len(rest))
+        if (trait.abrupt or lacking) and _differ(trait.known, alike, len(traits)):
             differences.append(_difference(trait, alike))
     differences.sort(key=lambda each: -each.auroc)
     too_many = [each for each in differences if each.kind == "column"][MOST_COLUMNS_NAMED:]
@@ -101,16 +107,32 @@ def find_differences(
 def _structural_traits(
     structure: Structure, labels: Labels, groups: list[np.ndarray]
 ) -> list[Trait]:
-    known, degree = labels.first_positives.astype(np.float32), structure.degree
-    closeness = [structure.links[nodes] @ known / np.maximum(degree[nodes], 1) for nodes in groups]
+    is_known = labels.first_positives.astype(np.float32)
+    degrees = [structure.degree[nodes] for nodes in groups]
+    counts = [structure.links[nodes] @ is_known for nodes in groups]
+    shares = [count / np.maximum(degree, 1) for count, degree in zip(counts, degrees, strict=True)]
     traits = [
-        Trait("degree", "the number of neighbours", *(degree[nodes] for nodes in groups)),
-        Trait("closeness", "the share of neighbours that are known positives", *closeness),
+        Trait("degree", DEGREE, *degrees, abrupt=_cut_off(degrees[0], degrees[-1])),
+        Trait("closeness", CLOSENESS, *shares, abrupt=_too_few_alone(counts[0], degrees[0])),
     ]
-    if (first_seen := structure.first_seen) is not None:
+    if structure.first_seen is not None:
+        times = [structure.first_seen[nodes] for nodes in groups]
         name = f"the first {structure.graph.edges.time_name}"
-        traits.append(Trait("time", name, *(first_seen[nodes] for nodes in groups)))
+        traits.append(Trait("time", name, *times, abrupt=_cut_off(-times[0], -times[-1])))
     return traits
+
+
+def _cut_off(known: np.ndarray, listed: np.ndarray) -> bool:
+    """Whether much of the list lies below nearly all the known positives."""
+    below = np.mean(listed < np.quantile(known, 0.02, method="lower"))
+    return bool(len(known) >= FEWEST_LOOK_ALIKES and below > MOST_CUT_OFF)
+
+
+def _too_few_alone(known_neighbors: np.ndarray, degree: np.ndarray) -> bool:
+    """Whether far fewer known positives lack a known neighbour than random labeling would leave."""
+    expected = ((1 - known_neighbors.sum() / max(degree.sum(), 1)) ** degree).sum()
+    alone = (known_neighbors == 0).sum()
+    return bool(alone < expected / 2 and special.pdtr(alone, expected) < SIGNIFICANCE)
 
 
 def _column_traits(graph: Graph, groups: list[np.ndarray]) -> list[Trait]:
@@ -133,24 +155,34 @@ def _differ(first: np.ndarray, second: np.ndarray, tests: int) -> bool:
     return bool(0.5 + lead >= MIN_AUROC and 2 * special.ndtr(-lead / error) < SIGNIFICANCE / tests)
 
 
-def _unlike_look_alikes(trait: Trait, traits: list[Trait], known_odds: float) -> np.ndarray | None:
-    """Its values at the nodes that look positive by the other traits, if too few of them have it.
+def _beyond_top(trait: Trait, tests: int) -> bool:
+    further_out = (0.5 - share_above(trait.known, trait.top).mean()) * trait.lead > 0
+    return bool(further_out) and _differ(trait.known, trait.top, tests)
+
+
+def _resembling(trait: Trait, traits: list[Trait]) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the known and the listed nodes that look most positive by the other traits."""
+    others = [each for each in traits if each is not trait]
+    of_known = sum((each.evidence[0] for each in others), np.zeros(len(trait.known)))
+    of_listed = sum((each.evidence[1] for each in others), np.zeros(len(trait.listed)))
+    bar = min(np.median(of_known), np.sort(of_listed)[-FEWEST_LOOK_ALIKES:][0])
+    return of_known >= bar, of_listed >= bar
+
+
+def _shortfall(
+    trait: Trait, among_known: np.ndarray, among_listed: np.ndarray, known_odds: float
+) -> bool:
+    """Whether the listed nodes that resemble the known positives have too little of the trait.
 
     A random sample of at most half the positives leaves as many hidden among those nodes as are
     known there, and the hidden ones would pull the trait towards the known positives' values.
     """
-    if not (others := [each.evidence for each in traits if each is not trait]):
-        return None
-    of_known, of_listed = (np.sum(scores, axis=0) for scores in zip(*others, strict=True))
-    bar = np.median(of_known)
-    known, alike = trait.known[of_known >= bar], trait.listed[of_listed >= bar]
-    if len(alike) < FEWEST_LOOK_ALIKES or not _differ(known, alike, len(traits)):
-        return None
-    recall, reach = len(known) / len(of_known), len(alike) / len(of_listed)
-    purity = min(known_odds * (recall / reach - 1), MOST_PURITY)  # beyond that of all the list
+    known, alike = trait.known[among_known], trait.listed[among_listed]
+    enrichment = among_known.mean() / among_listed.mean() - 1
+    purity = min(known_odds * enrichment, MOST_PURITY)
     expected, found = purity * trait.quantiles(known).mean(), trait.quantiles(alike).mean()
-    shortfall = np.sign(trait.lead) * (expected - found) * np.sqrt(12 * len(alike))
-    return alike if special.ndtr(-shortfall) < SIGNIFICANCE / len(traits) else None
+    z_score = np.sign(trait.lead) * (expected - found) * np.sqrt(12 * len(alike))
+    return bool(special.ndtr(-z_score) < SIGNIFICANCE)
 
 
 def _difference(trait: Trait, alike: np.ndarray) -> Difference:

@@ -83,6 +83,7 @@ def _input(inputs: Inputs) -> Summary:
         "text_columns": columns_of("words"),
         "edge_columns": notes.edge_columns,
         "skipped_columns": notes.skipped_columns,
+        "skipped_edge_columns": notes.skipped_edge_columns,
         "unused_edge_columns": notes.unused_edge_columns,
         "dropped": {kind: notes.counts.get(kind, 0) for kind in DROPPED},
         "decisions": notes.decisions,
