@@ -25,7 +25,7 @@ class GPL(nn.GCNMethod):
     epochs: PositiveInt = 100
     lr: PositiveFloat = 1e-2
     weight_decay: NonNegativeFloat = 1e-3
-    max_rounds: PositiveInt = 2
+    max_rounds: NonNegativeInt = 2
     """Rounds after the first, which takes all unlabeled nodes as negative."""
     edge_steps: NonNegativeInt = 10
     """Steps of Adam on the weights of the edges in each round; 0 keeps the graph as it is."""
@@ -43,7 +43,7 @@ class GPL(nn.GCNMethod):
         known = np.random.default_rng(problem.seed).permutation(np.flatnonzero(labeled))
         hidden = known[: int(self.holdout * len(known))]
         shown[hidden] = False
-        trained, trace = (yield shown), []
+        trained, prior, trace = (yield shown), None, []
         for number in range(1, self.max_rounds + 1):
             scores = trained.probabilities
             prior = best_bin_estimate(scores[hidden if len(hidden) else known], scores[~labeled])
