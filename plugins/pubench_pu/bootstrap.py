@@ -76,9 +76,9 @@ class Bootstrap(nn.Ensemble):
             self._vote(closeness >= boundary, self.label_step)
             self._vote(logits > 0, self.label_step * classifier_votes)
             self.soft_labels[:, : self.known].fill_(1)
-        labels = nn.risk(logits, self.soft_labels, 1 - self.soft_labels, "logistic")[0] / len(
-            sample
-        )
+        # Balanced, since the sample is mostly positive and could hold every call at positive.
+        yes, no = (mass / (2 * mass.sum() + 1) for mass in (self.soft_labels, 1 - self.soft_labels))
+        (labels,) = nn.risk(logits, yes, no, "logistic")
         return torch.stack(
             [2 - 2 * agreement.mean(), 2 - 2 * closeness[: self.known].mean(), labels]
         )
