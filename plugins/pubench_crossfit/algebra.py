@@ -1,10 +1,37 @@
 """Small pieces of linear algebra on tall float32 matrices."""
 
+from collections.abc import Callable
+
 import numpy as np
+
+from pubench_crossfit import threads
+
+
+def column_means(x: np.ndarray) -> np.ndarray:
+    total = threads.add_up(lambda rows: np.ones(len(x[rows]), np.float32) @ x[rows], len(x))
+    return (total / len(x)).astype(np.float32)
+
+
+def column_spreads(x: np.ndarray) -> np.ndarray:
+    """The standard deviations, kept above zero."""
+    mean = column_means(x)
+    squares = threads.add_up(lambda rows: ((x[rows] - mean) ** 2).sum(axis=0), len(x))
+    return np.sqrt(squares / len(x) + 1e-9).astype(np.float32)
+
+
+def correlations(values: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Between `values` and each column of `x`."""
+    values = centered(values[:, None])
+    return inner(values, x)[0] / (len(x) * column_spreads(values) * column_spreads(x))
 
 
 def centered(x: np.ndarray) -> np.ndarray:
-    return x - x.mean(axis=0, dtype=float).astype(np.float32)
+    return x - column_means(x)
+
+
+def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`a.T @ b`."""
+    return threads.add_up(lambda rows: a[rows].T @ b[rows], len(a))
 
 
 def unit_rows(x: np.ndarray) -> np.ndarray:
@@ -20,12 +47,12 @@ def spectrum(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def orthonormal(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The left singular vectors and the squared singular values, largest first."""
-    power, axes = spectrum(x.T @ x)
+    power, axes = spectrum(inner(x, x))
     return x @ (axes / np.sqrt(power)), power
 
 
-def gaussian_features(x: np.ndarray, landmarks: np.ndarray, sharpness: float) -> np.ndarray:
-    """Nyström features of a Gaussian kernel, whose width follows the landmarks' spread."""
+def gaussian_map(landmarks: np.ndarray, sharpness: float) -> Callable[[np.ndarray], np.ndarray]:
+    """Gives rows the Nyström features of a Gaussian kernel, as wide as the landmarks' spread."""
     gamma = sharpness / max(2 * float(landmarks.var(axis=0).sum()), 1e-6)
 
     def similarity(rows: np.ndarray) -> np.ndarray:
@@ -35,4 +62,17 @@ def gaussian_features(x: np.ndarray, landmarks: np.ndarray, sharpness: float) ->
         return np.exp(exponent.clip(-30, 0, out=exponent), out=exponent)  # no slow denormals
 
     power, axes = spectrum(similarity(landmarks))
-    return similarity(x) @ (axes / np.sqrt(power))
+    whitening = axes / np.sqrt(power)
+    return lambda x: threads.fill(
+        np.empty((len(x), len(power)), np.float32), lambda rows: similarity(x[rows]) @ whitening
+    )
+
+
+def gaussian_features(x: np.ndarray, landmarks: np.ndarray, sharpness: float) -> np.ndarray:
+    return gaussian_map(landmarks, sharpness)(x)
+
+
+def ramp(value: float | np.ndarray, low: float, high: float) -> np.ndarray:
+    """0 up to `low` and 1 from `high`, with a smooth rise between: a switch that cannot flip."""
+    share = np.clip((value - low) / (high - low), 0, 1)
+    return share * share * (3 - 2 * share)

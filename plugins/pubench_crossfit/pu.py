@@ -1,28 +1,23 @@
 """The method and its parameters."""
 
+from collections.abc import Collection
 from importlib import import_module
 from typing import Annotated, ClassVar, Literal
 
-import numpy as np
 from pydantic import Field
 
 from pubench import Method, Prediction, PUProblem, UsageError
 
-CLUSTERED = (
-    "The known positives seem to have been found through their neighbours, so crossfit judged each "
-    "node by its own features, and its estimate is rough. If they are a random sample, use "
-    "crossfit[labeling=random]."
-)
-
 
 class Crossfit(Method):
-    """Stacks cross-fitted experts and infers the label rate, so it needs no prior and no tuning.
+    """Stacks cross-fitted experts and infers how positives became known: no prior, no tuning.
 
-    It returns calibrated probabilities, the cut with the highest expected F1, and the prior with
-    a 90% interval. It takes the known positives for a random sample of all positives, unless
-    they are plainly clustered in the graph.
+    It falls back on blunter experts as the evidence grows that the known positives are not a
+    random sample. It reads the edges' attributes, learns from verdicts, gives reasons, and counts
+    the hidden positives as far as the evidence allows.
     """
 
+    uses_gpu: ClassVar = False
     quick: ClassVar = {"folds": 3, "rounds": 2, "landmarks": 50, "trees": 10}
 
     folds: Annotated[int, Field(ge=2, le=50)] = 10
@@ -32,46 +27,25 @@ class Crossfit(Method):
     trees: Annotated[int, Field(ge=0)] = 50
     labeling: Literal["auto", "random", "cluster"] = "auto"
 
+    def graph_attributes(self) -> Collection[str]:
+        of_edges = "direction", "weights", "repeats", "times", "edge types", "edge columns"
+        return (*of_edges, "node kinds")
+
     def warm_up(self) -> None:
-        import_module("pubench_crossfit.clusters")
+        import_module("pubench_crossfit.model")
 
     def fit(self, problem: PUProblem) -> Prediction:
         # Late imports: listing the methods should not load SciPy's solvers.
         from threadpoolctl import threadpool_limits
 
-        from pubench_crossfit.clusters import allow_for_clusters
-        from pubench_crossfit.experts import Experts
-        from pubench_crossfit.rounds import cross_fit, deal
+        from pubench_crossfit import model
 
         labeled = problem.labeled_mask
         if not labeled.any():
             raise UsageError("crossfit needs at least one known positive, and there is none.")
-        if labeled.all():
-            raise UsageError("crossfit needs unlabeled nodes, and every node is a known positive.")
-        rng = np.random.default_rng(problem.seed)
-        with threadpool_limits(1):  # threaded sums round differently
-            experts = Experts(
-                problem.graph, labeled, rng, self.dimensions, self.landmarks, self.trees
+        if labeled[model.candidates(problem.graph, labeled)].all():
+            raise UsageError(
+                "crossfit needs unlabeled nodes, and every node of their kind is a known positive."
             )
-            fold = deal(labeled, self.folds, rng)
-            chances, link = cross_fit(experts, labeled, fold, self.rounds, rng)
-            refit = None
-            if self.labeling != "random":
-                forced = self.labeling == "cluster"
-                refit = allow_for_clusters(experts, labeled, fold, self.rounds, rng, link, forced)
-                chances, link = refit or (chances, link)
-        probabilities = np.where(labeled, 1.0, chances)
-        return Prediction(
-            probabilities,
-            decisions=probabilities >= best_cut(chances[~labeled]),
-            prior=link.prior,
-            prior_interval=link.prior_interval,
-            warnings=[CLUSTERED] if refit and self.labeling == "auto" else [],
-        )
-
-
-def best_cut(chances: np.ndarray) -> float:
-    """The threshold with the highest F1, taking hits and positives at their expected counts."""
-    values, counts = np.unique(chances, return_counts=True)
-    hits, called = np.cumsum((values * counts)[::-1]), np.cumsum(counts[::-1])
-    return float(values[::-1][np.argmax(hits / (called + hits[-1]))])
+        with threadpool_limits(1):  # BLAS's threads would round sums differently; crossfit's do not
+            return model.predict(problem, model.Settings(**self.model_dump()))

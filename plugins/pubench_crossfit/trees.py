@@ -1,85 +1,138 @@
-"""Gradient-boosted oblivious trees: every node of a level asks the same question.
+"""Gradient-boosted oblivious trees: every node of a level makes the same split.
 
 They are written here, in Numba, because each fold needs its own model and leave-one-out leaves.
 """
 
+from collections.abc import Callable
+
 import numpy as np
-from numba import njit
 from scipy import special
 
+from pubench import nn
+from pubench_crossfit import threads
 from pubench_crossfit.sampling import weighted_sample
 
 BINS, DEPTH, RATE, PENALTY = 32, 4, 0.12, 5.0
 CUTS = special.ndtr(np.linspace(-2.4, 2.4, BINS - 1))  # finer in the tails, where rare classes lie
-SAMPLE = 3000  # rows of each class to train on, or a 50th of a large graph
+SAMPLE = 3000, 20_000  # rows of each class to train on: a 50th of the nodes, within these bounds
+QUANTILE_SAMPLE = 20_000
+BLOCK = 1024  # rows that stay in the cache while every column or tree visits them
 
 
-def boosted_scores(
-    tables: list[np.ndarray], targets: np.ndarray, trees: int, rng: np.random.Generator
-) -> np.ndarray:
-    """For each column of targets, every node's log-odds relative to the mean."""
-    columns = [column for table in tables for column in table.T]
-    bins = np.stack([np.searchsorted(np.quantile(x, CUTS), x).astype(np.uint8) for x in columns])
-    tries = int(np.clip(len(bins) // 4, 2, 32))
-    sample = max(SAMPLE, len(targets) // 50)
-    scores = np.zeros_like(targets)
-    for fold, target in enumerate(targets.T):
-        if not target.any():
-            continue
-        rows, weight = weighted_sample(sample * (target / target.sum() + 1 / len(target)), rng)
-        candidates = rng.integers(len(bins), size=(trees, DEPTH, tries))
-        questions, leaves, left_out = _grow(bins.take(rows, 1), target[rows], weight, candidates)
-        scores[:, fold] = _apply(bins, questions, leaves)
-        scores[rows, fold] = left_out
-    return scores
+class Trees:
+    """Bins the columns of `x` once, for any number of fits."""
+
+    def __init__(self, x: np.ndarray) -> None:
+        sample = x[:: max(1, len(x) // QUANTILE_SAMPLE)]
+        self.cuts = np.quantile(sample, CUTS, axis=0).T.astype(np.float32, order="C")
+        self.bins = self._binned(x)
+
+    def fit(
+        self,
+        targets: np.ndarray,
+        trees: int,
+        rng: np.random.Generator,
+        columns: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+        """Log-odds for each column of targets, and a function that gives their mean for new rows.
+
+        `columns` weighs the chance that each column of `x` is tried for a split.
+        """
+        width, count = self.bins.shape
+        chances = np.cumsum(np.ones(width) if columns is None else columns + 1e-9)
+        tries, sample = np.clip(width // 4, 2, 32), np.clip(count // 50, *SAMPLE)
+        scores, generators = np.empty_like(targets), rng.spawn(targets.shape[1])
+
+        def grow(fold: int) -> tuple[np.ndarray, np.ndarray]:
+            target, rng = targets[:, fold], generators[fold]
+            rows, weight = weighted_sample(
+                sample * (target / max(target.sum(), 1) + 1 / count), rng
+            )
+            candidates = chances.searchsorted(chances[-1] * rng.random((trees, DEPTH, tries)))
+            splits, leaves, left_out = _grow(
+                self.bins.take(rows, 1), target[rows], weight, candidates
+            )
+            scores[:, fold] = _apply(self.bins, splits, leaves)
+            scores[rows, fold] = left_out
+            return splits, leaves
+
+        forests = threads.each(grow, range(targets.shape[1]), count)
+
+        def predict(x: np.ndarray) -> np.ndarray:
+            bins = self._binned(x)
+            return np.mean([_apply(bins, *forest) for forest in forests], axis=0)
+
+        return scores, predict
+
+    def _binned(self, x: np.ndarray) -> np.ndarray:
+        bins = np.empty(x.shape[::-1], np.uint8)
+        threads.fill(bins.T, lambda rows: _bin(np.ascontiguousarray(x[rows]), self.cuts).T)
+        return bins
 
 
-@njit(cache=True)
+@nn.kernel
+def _bin(x: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    bins, values = np.zeros((len(cuts), len(x)), np.uint8), np.empty(BLOCK, np.float32)
+    for start in range(0, len(x), BLOCK):
+        size = min(BLOCK, len(x) - start)
+        for column in range(len(cuts)):
+            for i in range(size):
+                values[i] = x[start + i, column]
+            counts = bins[column, start : start + size]
+            for cut in cuts[column]:
+                for i in range(size):
+                    counts[i] += values[i] > cut
+    return bins
+
+
+@nn.kernel
 def _grow(
     bins: np.ndarray, target: np.ndarray, weight: np.ndarray, candidates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each level's column and cut, the leaves, and each row's score from leaves without it."""
     trees, rows = len(candidates), len(target)
-    questions, leaves = np.zeros((trees, DEPTH, 2), np.int64), np.zeros((trees, 2**DEPTH))
+    splits, leaves = np.zeros((trees, DEPTH, 2), np.int64), np.zeros((trees, 2**DEPTH))
     score, left_out = np.zeros(rows), np.zeros(rows)
-    slope, curve = np.zeros(rows), np.zeros(rows)
-    odds_against = weight.sum() / (weight * target).sum() - 1
+    gradient, hessian = np.zeros(rows), np.zeros(rows)
+    odds_against = weight.sum() / max((weight * target).sum(), 1e-9) - 1
     for tree in range(trees):
         for i in range(rows):
             p = 1 / (1 + odds_against * np.exp(-score[i]))
-            slope[i], curve[i] = weight[i] * (target[i] - p), weight[i] * p * (1 - p)
+            gradient[i], hessian[i] = weight[i] * (target[i] - p), weight[i] * p * (1 - p)
         leaf = np.zeros(rows, np.uint8)
         for level in range(DEPTH):
-            column, cut = _best_question(bins, candidates[tree, level], leaf, level, slope, curve)
-            questions[tree, level, 0], questions[tree, level, 1] = column, cut
+            column, cut = _best_split(bins, candidates[tree, level], leaf, level, gradient, hessian)
+            splits[tree, level, 0], splits[tree, level, 1] = column, cut
             _descend(leaf, bins[column], cut)
-        slopes, curves = np.zeros(2**DEPTH), np.full(2**DEPTH, PENALTY)
+        gradient_sums, hessian_sums = np.zeros(2**DEPTH), np.full(2**DEPTH, PENALTY)
         for i in range(rows):
-            slopes[leaf[i]] += slope[i]
-            curves[leaf[i]] += curve[i]
+            gradient_sums[leaf[i]] += gradient[i]
+            hessian_sums[leaf[i]] += hessian[i]
         for i in range(rows):
             at = leaf[i]
-            leaves[tree, at] = RATE * slopes[at] / curves[at]
+            leaves[tree, at] = RATE * gradient_sums[at] / hessian_sums[at]
             score[i] += leaves[tree, at]
-            left_out[i] += RATE * (slopes[at] - slope[i]) / (curves[at] - curve[i])
-    return questions, leaves, left_out
+            left_out[i] += (
+                RATE * (gradient_sums[at] - gradient[i]) / (hessian_sums[at] - hessian[i])
+            )
+    return splits, leaves, left_out
 
 
-@njit(cache=True)
-def _best_question(
+@nn.kernel
+def _best_split(
     bins: np.ndarray,
     columns: np.ndarray,
     leaf: np.ndarray,
     level: int,
-    slope: np.ndarray,
-    curve: np.ndarray,
+    gradient: np.ndarray,
+    hessian: np.ndarray,
 ) -> tuple[int, int]:
-    best, question = -1.0, (0, 0)
+    best, split = -1.0, (0, 0)
     for column in columns:
         sums, values = np.zeros((2**level, BINS, 2)), bins[column]
         for i in range(len(leaf)):
-            sums[leaf[i], values[i], 0] += slope[i]
-            sums[leaf[i], values[i], 1] += curve[i]
+            sums[leaf[i], values[i], 0] += gradient[i]
+            sums[leaf[i], values[i], 1] += hessian[i]
         for part in sums:
             for cut in range(1, BINS):
                 part[cut, 0] += part[cut - 1, 0]
@@ -91,23 +144,26 @@ def _best_question(
                 gain += below**2 / (size + PENALTY)
                 gain += (sums[at, -1, 0] - below) ** 2 / (sums[at, -1, 1] - size + PENALTY)
             if gain > best:
-                best, question = gain, (column, cut)
-    return question
+                best, split = gain, (column, cut)
+    return split
 
 
-@njit(cache=True)
+@nn.kernel
 def _descend(leaf: np.ndarray, values: np.ndarray, cut: int) -> None:
     for i in range(len(leaf)):
         leaf[i] = 2 * leaf[i] + (values[i] > cut)
 
 
-@njit(cache=True)
-def _apply(bins: np.ndarray, questions: np.ndarray, leaves: np.ndarray) -> np.ndarray:
-    score = np.zeros(bins.shape[1])
-    for tree in range(len(leaves)):
-        leaf = np.zeros(len(score), np.uint8)
-        for level in range(DEPTH):
-            _descend(leaf, bins[questions[tree, level, 0]], questions[tree, level, 1])
-        for i in range(len(score)):
-            score[i] += leaves[tree, leaf[i]]
-    return score
+@nn.kernel
+def _apply(bins: np.ndarray, splits: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    scores = np.zeros(bins.shape[1])
+    for start in range(0, len(scores), BLOCK):
+        score = scores[start : start + BLOCK]
+        leaf = np.empty(len(score), np.uint8)
+        for tree in range(len(leaves)):
+            leaf[:] = 0
+            for column, cut in splits[tree]:
+                _descend(leaf, bins[column][start : start + BLOCK], cut)
+            for i in range(len(score)):
+                score[i] += leaves[tree, leaf[i]]
+    return scores

@@ -75,26 +75,23 @@ def test_probabilities_are_calibrated():
         assert chances[part].mean() == pytest.approx(truth[part].mean(), abs=0.1)
 
 
-def test_without_signal_the_interval_is_wide():
+def test_without_signal_nothing_is_counted():
     for seed in range(3):
-        split, prediction, _ = fit(planted(seed=seed), seed=seed)
-        low, high = prediction.prior_interval
-        assert low < split.true_prior < high
-        assert high > 4 * low
+        _, prediction, _ = fit(planted(seed=seed), seed=seed)
+        assert prediction.prior is None and prediction.prior_interval == (None, None)
+        assert not prediction.calibrated
 
 
 def test_survives_known_positives_that_come_in_clusters():
     graph = planted(shift=1.5, homophily=0.7)
     _, prediction, metrics = fit(graph, labeling="cluster")
-    assert metrics["f1"] > 0.8 and "through their neighbours" in prediction.warnings[0]
+    assert metrics["f1"] > 0.8 and "not look like a random sample" in prediction.warnings[0]
     naive = METHOD.model_copy(update={"labeling": "random"})
     assert fit(graph, naive, labeling="cluster")[2]["f1"] < 0.6
 
 
-def test_a_high_label_rate_is_not_taken_for_clusters():
-    _, prediction, _ = fit(graph := planted(shift=0.3, homophily=0.9), label_rate=0.8)
-    _, naive, _ = fit(graph, METHOD.model_copy(update={"labeling": "random"}), label_rate=0.8)
-    assert np.array_equal(prediction.probabilities, naive.probabilities) and not prediction.warnings
+def test_a_high_label_rate_still_ranks_well():
+    assert fit(planted(shift=0.3, homophily=0.9), label_rate=0.8)[2]["average_precision"] > 0.9
 
 
 def test_a_single_known_positive_ranks_its_like_first():
@@ -125,8 +122,8 @@ def test_degenerate_graphs_give_valid_answers(nodes, edges, features):
         problem = PUProblem(graph=Graph(x, edges), seed=0, labeled_mask=np.arange(nodes) < known)
         prediction = Crossfit(**Crossfit.quick).fit(problem)
         assert ((prediction.probabilities >= 0) & (prediction.probabilities <= 1)).all()
-        low, high = prediction.prior_interval
-        assert 0 <= low <= prediction.prior <= high <= 1
+        assert prediction.prior_interval[1] is None
+        assert len(prediction.explain(np.arange(nodes))) == nodes
 
 
 @pytest.mark.parametrize(("known", "cause"), [(False, "there is none"), (True, "every node")])
@@ -137,6 +134,6 @@ def test_refuses_a_problem_with_one_kind_of_node(known, cause):
 
 
 def test_does_not_import_torch():
-    modules = "pubench_crossfit.pu, pubench_crossfit.clusters, pubench_crossfit.trees"
+    modules = "pubench_crossfit.pu, pubench_crossfit.model, pubench_crossfit.trees"
     check = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -1,0 +1,145 @@
+"""Two accounts of the known positives: a sharp one that trusts them, and a blunt one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from pubench_crossfit.algebra import centered, correlations, inner, ramp
+from pubench_crossfit.experts import Experts
+from pubench_crossfit.folds import Folds
+from pubench_crossfit.link import MOST_TILT, Link
+from pubench_crossfit.stacking import Stack, blunt_stack, stack
+
+MISSED = 0.25  # the share of known positives that may score like negatives in the blunt fit
+MOST_POSITIVE = 0.8  # of all nodes
+STEEPNESS = 2  # balanced classes and a heavy penalty leave the blunt stack's slope too flat
+CEILING = 0.85  # how sure the blunt fit may be, where few positives are left to find
+MIXTURE_STEPS, MIXTURE_SAMPLE = 30, 50_000
+TILT_KNOTS = np.linspace(-MOST_TILT, MOST_TILT, 11, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Fit:
+    chances: np.ndarray
+    """Each node's chance of being positive if it is unlabeled: the mean over the folds."""
+    held_out: np.ndarray
+    """That chance by the one fold that did not see the node's label."""
+    stack: Stack
+    folds: Folds
+
+    @property
+    def score(self) -> np.ndarray:
+        """Each node's held-out, standardised score."""
+        return self.folds.held_out(self.stack.opinion.scores)
+
+
+def sharp_fit(
+    experts: Experts, covariates: np.ndarray, folds: Folds, rounds: int, rng: np.random.Generator
+) -> tuple[Fit, Link]:
+    """Take the known positives for a random sample, but for the bias along the covariates."""
+    visible = folds.visible(folds.labeled)
+    targets = visible.astype(np.float32)
+    # Later rounds learn from posteriors, and keep what the labels alone said as an anchor.
+    anchors = experts.of_trees(targets)
+    for done in range(1, rounds + 1):
+        opinions = anchors + experts.opinions(targets)
+        stacked = stack(opinions, covariates, folds, rng, cross_fitted=done == rounds)
+        scores = stacked.opinion.scores
+        link = Link(folds.held_out(scores), covariates @ stacked.bias, folds.labeled)
+        if done == 1:
+            anchors.append(stacked.opinion)
+        if done < rounds:
+            targets = np.where(visible, 1, link.posterior(scores, 1 - 1 / folds.count))
+    return _fit(link.posterior(scores), stacked, folds), link
+
+
+def blunt_fit(
+    experts: Experts,
+    covariates: np.ndarray,
+    tilt: np.ndarray,
+    propensity: np.ndarray,
+    folds: Folds,
+    rounds: int,
+    rng: np.random.Generator,
+) -> Fit:
+    """Start from what all known positives share, and grow to the class's own boundary.
+
+    From the second round a likely positive is as good a target as a known one, so the experts
+    can no longer tell the two apart, and do not learn the selection. `propensity` is each
+    node's chance of being known if it is positive, and `tilt` its log-odds, up to a constant.
+    """
+    description, bias = experts.description, _Bias(tilt)
+    visible = folds.visible(folds.labeled)
+    targets, trust = visible.astype(np.float32), bias.trust(description.x)
+    if description.walks:
+        links = description.walks.links[description.nodes[folds.labeled]]
+        next_to_known = description.restricted(links.T @ targets[folds.labeled])
+        covariates = np.c_[covariates, folds.held_out(next_to_known) > 0]
+    trees = experts.of_trees(targets, trust)
+    opinions = trees + experts.blunt_opinions(bias.removed(targets), trust)
+    for done in range(1, rounds + 1):
+        stacked = blunt_stack(opinions, covariates, folds, rng)
+        scores = bias.removed(stacked.opinion.scores)
+        boundary = _boundary(folds.held_out(scores), folds.labeled)
+        positive = special.expit(STEEPNESS * stacked.slope * (scores - boundary))
+        if done < rounds:
+            opinions = trees + experts.opinions(np.where(visible, 1, positive))
+    propensity = bias.strength * propensity[:, None]
+    return _fit(positive * (1 - propensity) / (1 - CEILING * positive * propensity), stacked, folds)
+
+
+def _fit(chances: np.ndarray, stacked: Stack, folds: Folds) -> Fit:
+    # The small second term keeps the order of the scores where the chances are flat.
+    chances = 0.999 * chances + 0.001 * special.expit(stacked.opinion.scores / 4)
+    return Fit(chances.mean(axis=1, dtype=float), folds.held_out(chances), stacked, folds)
+
+
+class _Bias:
+    """Keeps the blunt fit from learning a strong bias in who became known.
+
+    Where hardly any positive can become known, the want of labels says nothing of the class. So
+    a node is compared only with those whose chance of being known is like its own.
+    """
+
+    def __init__(self, tilt: np.ndarray) -> None:
+        self.tilt = tilt.clip(-MOST_TILT, MOST_TILT).astype(np.float32)[:, None]
+        self.strength = float(ramp(self.tilt.std(), 0.5, 1.7))
+
+    def removed(self, values: np.ndarray) -> np.ndarray:
+        """The values, less their piecewise-linear regression on the tilt."""
+        if not self.strength:
+            return values
+        basis = np.maximum(1 - abs(self.tilt - TILT_KNOTS) / np.diff(TILT_KNOTS)[0], 0)
+        gram = inner(basis, basis) + 10 * np.eye(len(TILT_KNOTS))
+        levels = np.linalg.solve(gram, inner(basis, centered(values)))
+        return values - basis @ (self.strength * levels).astype(np.float32)
+
+    def trust(self, x: np.ndarray) -> np.ndarray:
+        """From 0 to 1 for each column: low if it is a stand-in for the tilt."""
+        if not self.strength:
+            return np.ones(x.shape[1])
+        return 1 - self.strength * correlations(self.tilt[:, 0], x).clip(-1, 1) ** 2
+
+
+def _boundary(score: np.ndarray, labeled: np.ndarray) -> float:
+    """The score above which a node is more likely positive than not.
+
+    Selection distorts the share of labels among the best scores, so that share is not used. The
+    nodes that score as well as most known positives are counted as positive instead. If two
+    Gaussians find a clear gap between the classes lower down, the boundary moves there.
+    """
+    known, score = score[labeled], score[:: 1 + len(score) // MIXTURE_SAMPLE].astype(float)
+    counted = (score >= np.quantile(known, MISSED)).mean() / (1 - MISSED)
+    start = gap = float(np.quantile(score, 1 - min(counted, MOST_POSITIVE)))
+    upper = (score > start).astype(float)
+    for _ in range(MIXTURE_STEPS):
+        if not 0 < (share := upper.mean()) < 1:
+            return start
+        high, low = np.average(score, weights=upper), np.average(score, weights=1 - upper)
+        variance = score.var() - share * (1 - share) * (high - low) ** 2
+        slope = max(high - low, 1e-6) / max(variance, 1e-6)
+        gap = min(start, (high + low) / 2 - special.logit(share) / slope)
+        upper = special.expit(slope * (score - gap))
+    separation = np.sqrt(slope * max(high - low, 0))  # in standard deviations
+    return start + float(ramp(separation, 2.5, 3.5) * (gap - start))

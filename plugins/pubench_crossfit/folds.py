@@ -1,0 +1,66 @@
+"""Folds for cross-fitting.
+
+Each fold has its own column in every `[nodes, folds]` array: a copy of the whole problem in which
+that fold's known positives are hidden among the unlabeled nodes. No expert mixes the columns'
+targets, so however many rounds run, a node's label never reaches its score in its own column.
+"""
+
+from typing import Self
+
+import numpy as np
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from pubench_crossfit.description import Description
+
+FOLD_CELLS = 2_000_000  # nodes × folds: a large graph gets fewer folds
+FEWEST_FOLDS = 4
+
+
+class Folds:
+    def __init__(self, of: np.ndarray, count: int, labeled: np.ndarray) -> None:
+        self.of, self.count, self.labeled = of, count, labeled
+        self._cells = np.arange(len(of)) * count + of
+
+    @classmethod
+    def at_random(cls, labeled: np.ndarray, count: int, rng: np.random.Generator) -> Self:
+        """With the known positives spread evenly."""
+        count = min(count, max(FEWEST_FOLDS, FOLD_CELLS // len(labeled)))
+        of = rng.integers(count, size=len(labeled))
+        of[labeled] = rng.permutation(labeled.sum()) % count
+        return cls(of, count, labeled)
+
+    @classmethod
+    def in_blocks(
+        cls, description: Description, labeled: np.ndarray, count: int, rng: np.random.Generator
+    ) -> Self:
+        """Linked known positives share a fold, and so do the nodes around them.
+
+        A held-out score then shows how an expert does on a cluster that it has not seen.
+        """
+        folds, walks = cls.at_random(labeled, count, rng), description.walks
+        if walks is None:
+            return folds
+        of, count, known = folds.of, folds.count, rng.permutation(np.flatnonzero(labeled))
+        links = walks.links[description.nodes[known]]
+        two_kinds = len(labeled) < description.graph.num_nodes
+        among_known = (
+            links @ links.T
+            if two_kinds and len(known) < 5000
+            else links[:, description.nodes[known]]
+        )
+        known = known[reverse_cuthill_mckee(among_known.tocsr(), symmetric_mode=True)]
+        of[known] = np.arange(len(known)) * count // len(known)
+        seeds = np.zeros((description.graph.num_nodes, count), np.float32)
+        seeds[description.nodes[known], of[known]] = 1
+        reach = description.restricted(walks.pagerank(seeds, steps=3))
+        reached = reach.any(axis=1) & ~labeled
+        of[reached] = reach[reached].argmax(axis=1)
+        return cls(of, count, labeled)
+
+    def visible(self, mask: np.ndarray) -> np.ndarray:
+        """`[nodes, folds]`: the nodes of `mask`, except each in its own fold."""
+        return mask[:, None] & (self.of[:, None] != np.arange(self.count))
+
+    def held_out(self, values: np.ndarray) -> np.ndarray:
+        """Each node's value in its own fold's column."""
+        return values.ravel()[self._cells]
