@@ -48,7 +48,8 @@ def _is_same(first: Path, second: Path) -> bool:
 
 def _check_no_verdicts(path: Path, role: str) -> None:
     size = path.stat().st_size if path.is_file() else 0
-    if not size or (role != "queue" and size > LARGEST_QUEUE_BYTES):
+    no_queue = size > LARGEST_QUEUE_BYTES or path.suffix.lower() in (".html", ".json")
+    if not size or (no_queue and role != "queue"):
         return
     try:
         reviewed = holds_verdicts(path)

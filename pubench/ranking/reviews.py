@@ -20,6 +20,8 @@ def apply_reviews(inputs: Inputs, sheets: Sequence[Sheet]) -> tuple[Labels, list
     draws: set[tuple[int, Draw]] = set()
     for sheet in sheets:
         _note_verdicts(sheet, inputs.notes)
+        if all(row.positive is None for row in sheet.rows):
+            continue
         for node, row in zip(_locate(sheet, inputs), sheet.rows, strict=True):
             if node >= 0 and row.draw:
                 draws.add((node, row.draw))
@@ -57,7 +59,7 @@ def _note_verdicts(sheet: Sheet, notes: Notes) -> None:
 
 def _locate(sheet: Sheet, inputs: Inputs) -> list[int]:
     """The node of each row, or -1. It is an error if most verdicts match none."""
-    nodes = inputs.locate([row.id for row in sheet.rows]).tolist() if sheet.rows else []
+    nodes = inputs.locate([row.id for row in sheet.rows]).tolist()
     judged = [at for at, row in enumerate(sheet.rows) if row.positive is not None]
     if strays := [sheet.rows[at].id for at in judged if nodes[at] < 0]:
         what = f"{len(strays):,} of {len(judged):,} verdicts match no node: {examples(strays)}."

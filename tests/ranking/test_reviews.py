@@ -47,8 +47,10 @@ def test_a_queue_as_spreadsheets_save_it(case, filled, tmp_path):
     mangled.to_csv(tmp_path / "german.csv", sep=";", index=False, encoding="utf-8-sig")
     by_pandas = filled.assign(verdict=yes.astype(float), out_of=270.0).rename(columns=str.title)
     by_pandas.to_csv(tmp_path / "pandas.csv")
-    assert outcome(case, tmp_path / "german.csv") == right
-    assert outcome(case, tmp_path / "pandas.csv") == right
+    mangled.to_csv(tmp_path / "unicode.txt", sep="\t", index=False, encoding="utf-16")
+    mangled.assign(verdict=yes, out_of=270).to_excel(tmp_path / "book.xlsx", index=False)
+    for name in ("german.csv", "pandas.csv", "unicode.txt", "book.xlsx"):
+        assert outcome(case, tmp_path / name) == right
     assert outcome(case, filled[10:], filled[:15]) == right
 
 
