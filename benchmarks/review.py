@@ -1,11 +1,13 @@
 """Simulate the review loop: does the count hold, and do three queues beat one long list?
 
 python benchmarks/review.py                      # 8 generated graphs for each kind of start
-python benchmarks/review.py --graphs 40 --method ppr
+python benchmarks/review.py --graphs 40 --method sgc
+python benchmarks/review.py --edges edges.csv --truth truth.csv --positives known.txt
 """
 
 import argparse
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,8 @@ from tabulate import tabulate
 
 import pubench
 from pubench.core.registry import Registry
+from pubench.inputs.options import ReadOptions
+from pubench.inputs.reading import read_inputs
 from pubench.plan.methods import find_rows
 from pubench.ranking import counting
 from pubench.ranking.fitting import Fitter
@@ -66,10 +70,10 @@ def first_positives(start, graph, truth, rng):
     return known
 
 
-def review(row, graph, truth, known, seed):
+def review(row, graph, truth, known, eligible, seed):
     """Review three queues, and compare what would be said with the truth."""
     nobody = np.zeros_like(known)
-    labels, queues, yields = Labels(known, nobody, nobody, ~nobody), [], []
+    labels, queues, yields = Labels(known, nobody, nobody, eligible), [], []
     for done in range(ROUNDS):
         prediction = Fitter(graph, labels, seed).final(row)
         ranked = labels.best_first(prediction.probabilities)
@@ -82,12 +86,14 @@ def review(row, graph, truth, known, seed):
             )
             yields.append(abs(chances[:QUEUE_SIZE].sum() - truth[top].sum()))
         queues.append(draw_queue(ranked, QUEUE_SIZE, seed))
-        reviewed = labels.reviewed | np.isin(np.arange(NODES), queues[-1].nodes)
+        reviewed = labels.reviewed | np.isin(np.arange(len(known)), queues[-1].nodes)
         positive, negative = known | (reviewed & truth), reviewed & ~truth
         labels = replace(labels, positive=positive, negative=negative, reviewed=reviewed)
     left, count = truth[labels.listed].sum(), counting.count_from_reviews(queues, labels)
     return {
-        "holds": (count.low or 0) <= left <= (count.high or NODES),
+        "holds": (count.low or 0) <= left <= (count.high or len(known)),
+        "first list": in_first_list,
+        "loop": truth[labels.reviewed].sum(),
         "gain": truth[labels.reviewed].sum() / max(in_first_list, 1),
         "left": left,
         "low": count.low,
@@ -97,25 +103,45 @@ def review(row, graph, truth, known, seed):
     }
 
 
+def generated_jobs(graphs, first_seed):
+    for at, start in enumerate(STARTS):
+        for seed in range(first_seed, first_seed + graphs):
+            rng = np.random.default_rng([seed, at])
+            graph, truth = generate(rng)
+            known = first_positives(start, graph, truth, rng)
+            yield start, (graph, truth, known, np.ones_like(known), seed)
+
+
+def given_jobs(arguments):
+    """One for each list of positives. The truth is a table with the columns `id` and `label`."""
+    table = pd.read_csv(arguments.truth, dtype={"id": str})
+    for path in arguments.positives:
+        inputs = read_inputs(arguments.edges, arguments.nodes, path, None, ReadOptions())
+        nodes = inputs.locate(table.id[table.label == 1].tolist())
+        known = inputs.positive_mask
+        truth = known | np.isin(np.arange(len(known)), nodes)
+        yield path.stem, (inputs.graph, truth, known, inputs.rankable, arguments.first_seed)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--graphs", type=int, default=8)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--method", default="crossfit")
+    for name in ("--edges", "--nodes", "--truth"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--positives", type=Path, nargs="+")
     arguments = parser.parse_args()
     (row,) = find_rows(Registry(), arguments.method, "pu")
-    results = []
-    for at, start in enumerate(STARTS):
-        for seed in range(arguments.first_seed, arguments.first_seed + arguments.graphs):
-            rng = np.random.default_rng([seed, at])
-            graph, truth = generate(rng)
-            known = first_positives(start, graph, truth, rng)
-            results.append({"start": start, **review(row, graph, truth, known, seed)})
+    jobs = generated_jobs(arguments.graphs, arguments.first_seed)
+    if arguments.truth:
+        jobs = given_jobs(arguments)
+    results = [{"start": start, **review(row, *job)} for start, job in jobs]
     groups = pd.DataFrame(results).set_index("start").astype(float).groupby("start", sort=False)
     table = groups.median().assign(holds=groups["holds"].mean())
     print(tabulate(table, "keys", floatfmt=".2f"))
     print("\nholds: the share of intervals that held the truth. The other columns are medians.")
-    print("gain: the positives in three queues, over those in the first list's top 300.")
+    print("first list, loop: the positives in its top 300, and in three queues. gain: their ratio.")
     print("error: of the estimate, as a share. yield error: of the next 100, in positives.")
 
 

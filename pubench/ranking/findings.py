@@ -57,14 +57,9 @@ class Findings:
         return np.asarray(self.prediction.decisions) & self.signal
 
     @property
-    def looks_selected(self) -> bool:
-        """Whether the known positives show signs of not being a random sample."""
-        return bool(self.differences) or not self.recovery.signal
-
-    @property
     def calibrated(self) -> bool:
         """The method's claim, which under selection needs verdicts behind it."""
-        supported = self.labels.reviewed.any() or not self.looks_selected
+        supported = self.labels.reviewed.any() or not self.differences
         return bool(self.prediction.calibrated and self.signal and supported)
 
     @cached_property
@@ -74,7 +69,7 @@ class Findings:
         if not self.signal:
             return None
         # Positives that were selected, or taken from the top of a list, hide those unlike them.
-        biased = self.looks_selected or (self.labels.reviewed & self.labels.positive).any()
+        biased = self.differences or (self.labels.reviewed & self.labels.positive).any()
         return counting.count_from_method(self.prediction, self.labels, lower_end_only=bool(biased))
 
     @cached_property

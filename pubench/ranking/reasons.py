@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
@@ -41,10 +42,10 @@ def _source(graph: Graph, reason: Reason) -> str:
     if reason.kind == "edges":
         return str(reason.subject)
     column = graph.column_at(int(reason.subject))
-    return _without_index(column.name) if column else graph.feature_name(int(reason.subject))
+    return without_index(column.name) if column else graph.feature_name(int(reason.subject))
 
 
-def _without_index(name: str) -> str:
+def without_index(name: str) -> str:
     """The entries of a vector, such as `embedding[3]`, mean nothing alone."""
     return re.sub(r"\[\d+\]$", "", name)
 
@@ -95,8 +96,7 @@ class Phrasebook:
                 parts.setdefault(relation, []).append(self.inputs.ids[other].as_py())
             else:
                 parts[self._trait(reason)] = []
-        phrases = [f"{phrase} {', '.join(ids)}".strip() for phrase, ids in parts.items()]
-        return "; ".join(phrases) or "nothing stands out"
+        return "; ".join(starmap(_with_ids, parts.items())) or "nothing stands out"
 
     def _relation(self, node: int, other: int) -> str:
         relation = "linked to" if other in self.structure.neighbors(node) else "near"
@@ -109,11 +109,16 @@ class Phrasebook:
             column = graph.column_at(int(reason.subject))
             if reason.kind == "word" or (column and column.kind != "number"):
                 return f"not {name}" if reason.value == 0 else name
-        if reason.value is None or _without_index(name) != name:
-            return _without_index(name)
+        if reason.value is None or without_index(name) != name:
+            return without_index(name)
         show = date if self.inputs.notes.node_columns.get(name) == "date" else number
         typical = "" if reason.typical is None else f" (typically {show(reason.typical)})"
         return f"{name} is {show(reason.value)}{typical}"
+
+
+def _with_ids(phrase: str, ids: list[str]) -> str:
+    plural = "s" if len(ids) > 1 and phrase.endswith("positive") else ""
+    return f"{phrase}{plural} {', '.join(ids)}".strip()
 
 
 def number(value: float) -> str:

@@ -8,7 +8,7 @@ from tabulate import tabulate
 from pubench.inputs.notes import counted, examples, shown
 from pubench.inputs.reading import Inputs
 from pubench.ranking.labels import Labels
-from pubench.ranking.reasons import date, number
+from pubench.ranking.reasons import date, number, without_index
 from pubench.ranking.summary import Summary
 
 NO_SIGNAL = (
@@ -107,7 +107,7 @@ def describe_recovery(summary: Summary) -> Iterator[str]:
     elif at_random := summary["held_out_at_random"]:
         yield (
             f"  That is hardly better than chance. Held out at random, they reach "
-            f"{at_random['auroc']:.3f}: the list finds only positives close to the known ones."
+            f"{at_random['auroc']:.3f}: the list finds mainly positives close to known ones."
         )
     elif summary["selection"]:
         yield "  Positives unlike the known ones will be harder to find."
@@ -116,11 +116,17 @@ def describe_recovery(summary: Summary) -> Iterator[str]:
 def describe_selection(summary: Summary) -> Iterator[str]:
     if summary["selection"]:
         yield "The known positives may not be a random sample. Compared with their look-alikes:"
-    for each in summary["selection"]:
-        known, alike = (trait_value(summary, each, group) for group in ("known", "look_alikes"))
-        in_time = each["kind"] == "time" or each["name"] in summary["input"]["date_columns"]
-        more, less = ("later", "earlier") if in_time else ("higher", "lower")
-        yield f"  {each['name']} is {more if each['higher'] else less} ({known} against {alike})"
+    yield from dict.fromkeys(f"  {_difference(summary, each)}" for each in summary["selection"])
+
+
+def _difference(summary: Summary, difference: Summary) -> str:
+    name = difference["name"]
+    if without_index(name) != name:
+        return f"{without_index(name)} differs"
+    known, alike = (trait_value(summary, difference, group) for group in ("known", "look_alikes"))
+    in_time = difference["kind"] == "time" or name in summary["input"]["date_columns"]
+    more, less = ("later", "earlier") if in_time else ("higher", "lower")
+    return f"{name} is {more if difference['higher'] else less} ({known} against {alike})"
 
 
 def trait_value(summary: Summary, difference: Summary, group: str) -> str:
