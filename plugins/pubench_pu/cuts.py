@@ -8,8 +8,11 @@ from pubench import PUProblem
 def cut_at_prior(scores: np.ndarray, problem: PUProblem) -> np.ndarray:
     """The known positives and the prior's share of the rest, by score.
 
-    Nodes that tie at the cut are called together, unless theirs is the lowest score of all.
+    Only the kinds of node that have a known positive are called. Nodes that tie at the cut are
+    called together, unless theirs is the lowest score of all.
     """
-    unlabeled = scores[~problem.labeled_mask]
-    cut = np.quantile(unlabeled, 1 - (problem.prior or 0), method="higher")
-    return problem.labeled_mask | ((scores >= cut) & (scores > unlabeled.min()))
+    labeled, kinds = problem.labeled_mask, problem.graph.kinds
+    if kinds is not None:
+        scores = np.where(np.isin(kinds.codes, kinds.codes[labeled]), scores, scores.min())
+    cut = np.quantile(scores[~labeled], 1 - (problem.prior or 0), method="higher")
+    return labeled | ((scores >= cut) & (scores > scores[~labeled].min()))

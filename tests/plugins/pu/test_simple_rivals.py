@@ -43,6 +43,12 @@ def test_the_cut_calls_the_priors_share_of_the_unlabeled_nodes(scores, prior, ca
     assert np.flatnonzero(cut_at_prior(np.array(scores), problem)).tolist() == called
 
 
+def test_the_cut_passes_over_kinds_of_node_that_are_never_positive():
+    graph = Graph(np.ones((6, 1)), kinds=["user", "tag", "tag", "user", "user", "user"])
+    called = cut_at_prior(np.array([9, 8, 7, 3, 2, 1]), pose(graph, np.arange(6) == 0, 0.4))
+    assert np.flatnonzero(called).tolist() == [0, 3, 4]
+
+
 @pytest.mark.parametrize("by_degree", [False, True])
 def test_ppr_is_networkxs_pagerank_on_weighted_edges(by_degree):
     rng, network = np.random.default_rng(0), nx.gnm_random_graph(40, 120, seed=0)
