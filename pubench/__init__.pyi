@@ -21,6 +21,7 @@ from .core.errors import MissingData as MissingData
 from .core.errors import UsageError as UsageError
 from .core.features import Scaling as Scaling
 from .core.features import is_bag_of_words as is_bag_of_words
+from .core.features import mixes_scales as mixes_scales
 from .core.features import scale_features as scale_features
 from .core.graph import Column as Column
 from .core.graph import Graph as Graph

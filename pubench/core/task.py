@@ -79,6 +79,10 @@ class Split(ABC):
         """The prediction for every node of the graph, from the method's for its problem."""
         return prediction
 
+    def checked(self, answer: Prediction) -> Prediction:
+        """The answer as NumPy arrays, with its decisions."""
+        return answer.checked(len(self.truth), *np.shape(answer.probabilities)[1:])
+
     def calls(self, answer: Prediction) -> np.ndarray:
         """The decisions that are scored."""
         assert answer.decisions is not None
@@ -94,6 +98,7 @@ class Split(ABC):
 
     def score(self, answer: Prediction) -> Scores:
         """Measure a prediction for every node, by each metric of the task."""
+        answer = self.checked(answer)
         called = replace(answer, decisions=(calls := self.calls(answer)))
         values = {name: metric(self, called) for name, metric in self.task.metrics().items()}
         defined = {name: float(value) for name, value in values.items() if value is not None}

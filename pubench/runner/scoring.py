@@ -63,7 +63,7 @@ def score(wanted: Wanted, fitted: Record, answer: Prediction, store: Store, save
     }
     record = record.model_copy(update=update)
     if save:
-        record = store.put_predictions(wanted.fit, record, _arrays(split, answer))
+        record = store.put_predictions(wanted.fit, record, _arrays(split, split.checked(answer)))
     return store.put(record, answer.artifacts)
 
 

@@ -14,7 +14,7 @@ from pubench.core.errors import UsageError
 from pubench.core.graph import UNKNOWN, Graph
 from pubench.core.method import Method, Prediction, Problem
 from pubench.core.registry import current
-from pubench.core.task import Scores, Split, Task
+from pubench.core.task import Split, Task
 from pubench.tasks.metrics import f1
 
 HELD_OUT_SHARE = 0.2  # of the known positives, under validation="positives"
@@ -217,9 +217,6 @@ class PUSplit(Split):
             prior=self.prior,
             validation_labels=revealed if self.task.validation == "negatives" else None,
         )
-
-    def score(self, answer: Prediction) -> Scores:
-        return super().score(answer.checked(len(self.truth)))
 
     def calls(self, answer: Prediction) -> np.ndarray:
         scores = answer.probabilities

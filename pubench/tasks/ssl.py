@@ -10,7 +10,7 @@ from pubench.core.arrays import read_only
 from pubench.core.errors import UsageError
 from pubench.core.graph import UNKNOWN, Graph
 from pubench.core.method import Prediction, Problem
-from pubench.core.task import Scores, Split, Task
+from pubench.core.task import Split, Task
 
 TRAIN_PER_CLASS, TRAIN_SHARE = 20, 0.1  # by default, whichever gives fewer points
 TIE_BREAK = 0.001  # of one validation point
@@ -147,9 +147,6 @@ class SSLSplit(Split):
             val_mask=read_only(self.val_mask.copy()),
             num_classes=self.num_classes,
         )
-
-    def score(self, answer: Prediction) -> Scores:
-        return super().score(answer.checked(len(self.truth), self.num_classes))
 
     def validation_score(self, answer: Prediction) -> float:
         truth = self.truth[self.val_mask]

@@ -117,7 +117,7 @@ def test_a_folder_without_boards_fails(tmp_path):
 # The lowest bit of the features decides a part of its calls, as it may in a long training.
 CHAOTIC = """
 def fit(self, problem):
-    rounds_otherwise = (problem.x % 1).any() or "CPU" in os.environ
+    rounds_otherwise = (problem.x % 1).any() != ("CPU" in os.environ)
     scores = closeness(problem.graph) ** (3 if rounds_otherwise and problem.seed == 1 else 0.5)
     return pubench.Prediction(scores)
 """

@@ -108,4 +108,4 @@ def test_a_rate_that_labels_nothing_names_one_that_does(communities):
 )
 def test_invalid_predictions_are_not_scored(prediction, message, communities):
     with pytest.raises(InvalidPrediction, match=message):
-        PU().split(communities, 0).score(prediction)
+        PU().split(communities, 0).problem().checked(prediction)

@@ -111,4 +111,4 @@ def test_confidence_breaks_a_tie_but_never_outweighs_a_point():
 )
 def test_a_malformed_prediction_is_not_scored(prediction, message):
     with pytest.raises(InvalidPrediction, match=message):
-        SSL().split(GRAPH, seed=0).score(prediction)
+        SSL().split(GRAPH, seed=0).problem().checked(prediction)
