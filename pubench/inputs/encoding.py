@@ -204,12 +204,14 @@ def edge_attributes(
     for at in chosen.keys() - edges.attributes:
         raise UsageError(f"In {table.origin}, {table.describe(at)} is an end or is excluded.")
     reader, read = ColumnReader(table, options.decimal), {}
+    at_positives = known.positive[index].any(axis=0)
     for at in _by_name(table, edges.attributes):
         name = table.name(at)
         try:
             read[at] = _edge_values(reader, at, chosen.get(at) or role_of(name), at in chosen)
             if at not in chosen:
-                _refuse_leak(name, _judge_edges(read[at], index, known), known, notes)
+                finding = _judge_edges(read[at], index, at_positives, known)
+                _refuse_leak(name, finding, known, notes)
         except (Unusable, UsageError) as error:
             if at in chosen:
                 cause = f"In {table.origin}, {table.describe(at)} cannot be used ({error})."
@@ -255,15 +257,14 @@ def _edge_values(reader: ColumnReader, at: int, role: str | None, chosen: bool) 
     return found
 
 
-def _judge_edges(found: Values, index: np.ndarray, known: Known) -> Finding:
+def _judge_edges(found: Values, index: np.ndarray, at_positives: np.ndarray, known: Known) -> Finding:
     """A flag or a type may mark the edges that leave the positives, reach them, or do either."""
-    if found.levels is not None:
-        levels = np.arange(min(len(found.levels), MAX_TYPES))
-    elif len(levels := np.unique(found.data[:: len(found.data) // 10_000 + 1])) > 2:
+    levels, counts = np.unique(found.data[at_positives], return_counts=True)
+    if len(levels) > (2 if found.levels is None else MAX_TYPES):
         return None
-    else:
-        levels = np.unique(found.data)[:3]
-    for level in levels:
+    for level, count in zip(levels, counts, strict=True):
+        if 2 * count < np.count_nonzero(found.data == level):  # it is mostly elsewhere
+            continue
         touched = np.zeros((3, len(known.positive)))
         source, target = index[:, found.data == level]
         touched[0, source] = touched[1, target] = touched[2, source] = touched[2, target] = 1

@@ -83,7 +83,7 @@ def open_source(source: Any, role: str, notes: Notes) -> Table | TextFile:
         return _from_spreadsheet(data, str(path), role, notes)
     texts = [_decoded(data, str(path), notes) for _, data in contents]
     alike = {re.split(r"\d", part.name)[0] for part in parts}
-    if len(alike) > 1 and len({io.BytesIO(text).readline() for text in texts if text}) > 1:
+    if len(alike) > 1 and len({io.BytesIO(text).readline() for text in texts if text.strip()}) > 1:
         names = examples(part.name for part in parts)
         raise UsageError(f"The files in {path} are not parts of one table: {names}. Give one.")
     return TextFile(str(path), name.suffix.lower(), b"\n".join(texts))
@@ -137,17 +137,17 @@ def _decoded(data: bytes, origin: str, notes: Notes) -> bytes:
     for start, (name, advice) in OTHER_FORMATS.items():
         if re.match(start, data[:4096], re.DOTALL):
             raise UsageError(f"{origin} is {name}, which cannot be read as it is. {advice}.")
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "windows-1252"])
     if text.original_encoding not in ("utf-8", None):
         notes.decisions.append(f"{origin}: the text is in {text.original_encoding}")
         data = (text.unicode_markup or "").encode()
-    if b"\0" in data[:4096]:
+    if b"\0" in data[:4096].partition(b"\n")[0]:
         raise UsageError(f"{origin} is not text: it holds NUL bytes. {EXPORT}.")
     return data
 
 
 def _from_spreadsheet(data: bytes, origin: str, role: str, notes: Notes) -> Table:
-    """The sheet named after the role, or the only one with any content."""
+    """The sheet named after the role, or the first that is more than a note."""
     from python_calamine import CalamineError, load_workbook
 
     try:
@@ -155,19 +155,21 @@ def _from_spreadsheet(data: bytes, origin: str, role: str, notes: Notes) -> Tabl
         sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
     except CalamineError as error:
         raise UsageError(f"Cannot read {origin} as a spreadsheet: {error}.") from None
-    filled = [name for name, rows in sheets.items() if rows] or list(sheets)
+    filled = [name for name, rows in sheets.items() if len(rows) >= 5] or list(sheets)
     name = next((name for name in filled if role in name.lower()), filled[0])
     if len(filled) > 1 and role not in name.lower():
         notes.warnings.append(
-            f"{origin}: read the first sheet, {shown(name)}. To choose another, call it {role}."
+            f"{origin}: read the sheet {shown(name)}. To choose another, call it {role}."
         )
 
     def cell(value: Any) -> str:  # a spreadsheet keeps 15 digits of a number
-        return f"{value:.15G}" if isinstance(value, float) else str(value).strip()
+        if not isinstance(value, float):
+            return str(value).strip()
+        return re.sub(r"(\.\d{3})$", r"\g<1>0", f"{value:.15G}")  # 1.2340 is no thousand
 
     cells = [list(map(cell, column)) for column in zip(*sheets[name], strict=True)]
     columns = [pa.chunked_array([column], pa.string()) for column in cells]
-    return Table(origin, delimited.without_blanks(columns, origin), undecided=True)
+    return Table(origin, delimited.without_blanks(columns, origin), undecided=True, separator="\t")
 
 
 def _from_parquet(path: Path, data: bytes | None = None) -> Table:
