@@ -54,7 +54,9 @@ def write(folder: Path, edges: int, options: argparse.Namespace) -> None:
 def read(folder: Path, options: argparse.Namespace) -> None:
     start = time.process_time()
     nodes = None if options.no_nodes else folder / "nodes.csv"
-    graph = read_inputs(folder / "edges.csv", nodes, folder / "known.csv", None, ReadOptions()).graph
+    graph = read_inputs(
+        folder / "edges.csv", nodes, folder / "known.csv", None, ReadOptions()
+    ).graph
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{graph}: {time.process_time() - start:.1f} processor seconds, {peak:.2f} GB")
 

@@ -64,8 +64,8 @@ class Edges:
         if directed is None and self._listed_both_ways():
             self._keep(np.flatnonzero(self.source <= self.target))
         if directed is None:
-            directed = (self.source < self.target).any() and (self.source > self.target).any()
-        self.directed = bool(directed)
+            directed = goes_both_ways(self.index)
+        self.directed = directed
         self._sort()
 
     @property
@@ -146,6 +146,9 @@ class Edges:
 
     def _keep(self, rows: np.ndarray) -> None:
         self.index = self.index.take(rows, axis=1)
+        self._keep_values(rows)
+
+    def _keep_values(self, rows: np.ndarray) -> None:
         self.weight = None if self.weight is None else self.weight[rows]
         self.time = None if self.time is None else self.time[rows]
         self.type = None if self.type is None else self.type.take(rows)
@@ -162,7 +165,7 @@ class Edges:
             tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
             rows = order[tied]
             order[tied] = rows[np.lexsort([*(array[rows] for array in values), keys[tied]])]
-            self._keep(order)
+            self._keep_values(order)
         else:
             keys.sort()
         self.index = unpack(keys, np.int32)
@@ -182,10 +185,15 @@ def as_edge_index(edge_index: Any) -> np.ndarray:
     return edges
 
 
+def goes_both_ways(index: np.ndarray) -> bool:
+    """Whether some edges lead to a larger node and others to a smaller."""
+    return bool((index[0] < index[1]).any() and (index[0] > index[1]).any())
+
+
 def plain_edge_index(index: np.ndarray) -> np.ndarray:
     """Every edge once in each direction, sorted, without self-loops."""
     source, target = index
-    keys = np.empty((2, len(source)), np.int64)
+    keys: np.ndarray = np.empty((2, len(source)), np.int64)
     pack(source, target, out=keys[0])
     pack(target, source, out=keys[1])
     keys[:, source == target] = -1

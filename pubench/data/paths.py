@@ -19,6 +19,7 @@ from pubench.inputs.notes import Notes
 from pubench.inputs.options import LabeledOptions, as_keywords, options_as_keywords
 
 STEMS = {"nodes": ("nodes",), "edges": ("edges",), "labels": ("labels", "truth")}
+GRAPH_FORMATS = {".graphml", ".gexf", ".gml", ".net", ".mtx", ".adjlist"}
 ARRAYS = {"x", "y", "edge_index", "edge_weight", *MASKS}
 
 
@@ -41,7 +42,8 @@ def path_dataset(path: str, options: dict[str, Any]) -> Dataset:
                 f"'{path}[nodes=people.csv,edges=links.csv]'."
             )
     else:
-        files.setdefault("edges" if "nodes" in files else "nodes", location)
+        is_graph = "nodes" in files or not GRAPH_FORMATS.isdisjoint(location.suffixes)
+        files.setdefault("edges" if is_graph else "nodes", location)
     return Tables(options=LabeledOptions.configure(path, options | files))
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
-from scipy import sparse
+from scipy import linalg, sparse
 
 from pubench.core.arrays import Matrix, dense
-from pubench.core.edges import Edges
+from pubench.core.edges import Edges, goes_both_ways
 from pubench.core.errors import UsageError
 from pubench.core.features import is_bag_of_words, mixes_scales, scale_features
 from pubench.core.graph import Column, Graph
@@ -45,8 +45,10 @@ def assemble_edges(
 
 
 def _follows_alphabet(edges: Edges, network: Network) -> bool:
-    source, target = np.asarray(pc.rank(network.ids)).astype(np.int32)[edges.index]
-    return not ((source < target).any() and (source > target).any())
+    rows = edges.index[:, :: len(edges) // 1000 + 1]
+    if goes_both_ways(np.array([network.ids.take(end).to_pylist() for end in rows])):
+        return False  # a few rows usually settle it, and spare sorting the ids
+    return not goes_both_ways(np.asarray(pc.rank(network.ids)).astype(np.int32)[edges.index])
 
 
 def _has_cycle(edges: Edges, size: int) -> bool:
@@ -111,20 +113,24 @@ def _for_all_nodes(block: Block, described: np.ndarray, size: int) -> Block:
 
 def _structural_features(graph: Graph) -> list[Block]:
     """A node's degree, that of its neighbours, and its place in a spectral embedding."""
-    from sklearn.utils.extmath import randomized_svd
-
-    size, adjacency = graph.num_nodes, graph.adjacency()
+    adjacency = graph.adjacency()
     degrees = adjacency.sum(axis=1)
     around = adjacency @ np.log1p(degrees) / np.maximum(degrees, 1)
     # Adding the mean degree keeps small components from taking every coordinate (Qin and Rohe
-    # 2013), and adding the identity keeps the negative eigenvalues out.
+    # 2013), and adding half the identity keeps the negative eigenvalues out.
     scale = (degrees + max(degrees.mean(), 1)) ** -0.5
-    adjacency.data *= scale[adjacency.indices] * scale.repeat(np.diff(adjacency.indptr))
-    passes = 20 if adjacency.nnz < 2_000_000 else 4
-    adjacency += 0.5 * sparse.eye_array(size, dtype=np.float32, format="csr")
-    vectors, *_ = randomized_svd(
-        adjacency, min(COORDINATES, size - 1), n_iter=passes, random_state=0
+    adjacency.data *= scale[adjacency.indices]
+    adjacency.data *= scale.repeat(np.diff(adjacency.indptr))
+    rounds, width = (5, COORDINATES + 10) if adjacency.nnz < 2_000_000 else (1, COORDINATES)
+    vectors = np.random.default_rng(0).standard_normal((len(degrees), width), np.float32)
+    for _ in range(rounds):  # subspace iteration
+        for _ in range(8):
+            vectors += 2 * (adjacency @ vectors)
+        vectors = linalg.qr(vectors, mode="economic", overwrite_a=True)[0].copy()
+    vectors = (
+        vectors @ linalg.eigh(vectors.T @ (adjacency @ vectors))[1][:, : -COORDINATES - 1 : -1]
     )
+    vectors *= np.copysign(1, np.einsum("ij,ij,ij->j", vectors, vectors, vectors))
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
     vectors[degrees == 0] = 0
     features = {"log degree": np.log1p(degrees), "neighbours' log degree": around}

@@ -12,8 +12,9 @@ from scipy import sparse
 from pubench.core.arrays import Categories, Matrix
 from pubench.core.errors import UsageError
 from pubench.core.graph import Column
-from pubench.inputs.columns import ROLES, EdgeTable, NodeTable, role_of
+from pubench.inputs.edge_table import ROLES, EdgeTable, role_of
 from pubench.inputs.leaks import Finding, Known
+from pubench.inputs.node_table import NodeTable
 from pubench.inputs.notes import Notes, counted, shown
 from pubench.inputs.options import ReadOptions
 from pubench.inputs.table import Table, words
@@ -257,7 +258,9 @@ def _edge_values(reader: ColumnReader, at: int, role: str | None, chosen: bool) 
     return found
 
 
-def _judge_edges(found: Values, index: np.ndarray, at_positives: np.ndarray, known: Known) -> Finding:
+def _judge_edges(
+    found: Values, index: np.ndarray, at_positives: np.ndarray, known: Known
+) -> Finding:
     """A flag or a type may mark the edges that leave the positives, reach them, or do either."""
     levels, counts = np.unique(found.data[at_positives], return_counts=True)
     if len(levels) > (2 if found.levels is None else MAX_TYPES):
@@ -283,17 +286,18 @@ def _edge_roles(table: Table, read: dict[int, Values], chosen: dict[int, str]) -
             suited = [at for at in free if len(read[at].levels) <= MAX_TYPES][:1]
         elif role == "time":
             free = [at for at in names if read[at].levels is None]
-            suited = [at for at in free if _is_time(read[at], table.names is None)][:1]
+            suited = [at for at in free if _is_time(read[at], table.name(at))][:1]
         else:
             free = [at for at in names if read[at].kind == "number"]
             free = [at for at in free if DISTANCES.isdisjoint(names[at])]
-            suited = free[:1] if table.names is None or len(free) == 1 else []
+            amounts = [at for at in free if ((read[at].data != 0) & (read[at].data != 1)).any()]
+            suited = amounts[:1] if table.names is None or len(amounts) == 1 else []
         named = [at for word in ROLES[role] for at in free if word in names[at]]
         roles |= dict.fromkeys((named + suited)[:1], role)
     return roles
 
 
-def _is_time(found: Values, unnamed: bool) -> bool:
-    """Dates or, with no header to tell, seconds since 1970 between the years 1985 and 2096."""
-    data = found.data
-    return found.kind == "date" or (unnamed and np.nanmin(data) > 5e8 and np.nanmax(data) < 4e9)
+def _is_time(found: Values, name: str) -> bool:
+    """Dates, or seconds since 1970 that fall between the years 1985 and 2096."""
+    seconds = np.nanmin(found.data) > 5e8 and np.nanmax(found.data) < 4e9
+    return found.kind == "date" or (seconds and role_of(name) is None)

@@ -197,7 +197,7 @@ def _from_array(source: Any) -> Opened:
     if "sparse" in str(getattr(source, "layout", "")):  # torch, which must not be made dense
         index, values = pyg.entries(source)
         source = sparse.coo_array((values, tuple(index)), source.shape)
-    shape = getattr(source, "shape", ())
+    shape: Any = getattr(source, "shape", ())
     if sparse.issparse(source) or (len(shape) == 2 and shape[0] == shape[1] > 2):
         matrix = sparse.csr_array(source if sparse.issparse(source) else as_array(source)).tocoo()
         if shape[0] != shape[1]:

@@ -73,6 +73,16 @@ def judge_nodes(table: Table, key: int, occurs: bool, named: bool) -> Verdict | 
     return (True, "its values occur nowhere else") if recurs else None
 
 
+def judge_plain(table: Table) -> Verdict:
+    """With no ids to tell, the first row is a header unless it has values or its cells recur."""
+    cells = {at: cell for at, cell in enumerate(table.row(0)) if cell}
+    recurs = [cell in _body(table, at) for at, cell in cells.items()]
+    valued = any(looks_numeric(cell) or cell.lower() in ("yes", "no") for cell in cells.values())
+    if valued or (any(recurs) and not all(recurs)):
+        return False, "it looks like the other rows"
+    return True, "its values occur nowhere else"
+
+
 def has_index_header(table: Table) -> bool:
     """Whether the table starts as a data frame writes it: a blank cell above row numbers."""
     return not table.row(0)[0] and is_counter(table.columns[0][1:])

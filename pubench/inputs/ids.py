@@ -91,7 +91,7 @@ def factorize(table: Table, columns: Sequence[int]) -> tuple[pa.Array, np.ndarra
         present = np.zeros(numbers.max() + 1, bool)  # ten times as quick as hashing the text
         present[numbers] = True
         names = pa.array(np.flatnonzero(present)).cast(pa.string())
-        return names, (present.cumsum(dtype=np.int32) - 1)[numbers]
+        return names, numbers if present.all() else (present.cumsum(dtype=np.int32) - 1)[numbers]
     chunks = [chunk for at in columns for chunk in id_text(table, at).chunks]
     encoded = pa.chunked_array(chunks).dictionary_encode().combine_chunks()
     return encoded.dictionary, np.asarray(encoded.indices).reshape(len(columns), -1)

@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 
 from pubench.core.arrays import as_array
 from pubench.core.errors import UsageError
-from pubench.inputs import columns, ids, sources
+from pubench.inputs import ids, sources
+from pubench.inputs.edge_table import stem
 from pubench.inputs.network import Network
+from pubench.inputs.node_table import ID_NAMES
 from pubench.inputs.notes import Notes, counted, examples, shown
 from pubench.inputs.options import ReadOptions
 from pubench.inputs.table import Table, Text, words
@@ -145,7 +147,7 @@ def _likely_key(table: Table, network: Network) -> int:
     names, nodes = [words(name) for name in table.likely_names()], network.nodes
     theirs = [words(name) for name in nodes.table.likely_names()] if nodes else []
     id_name = theirs[nodes.key] if nodes and theirs else None
-    for name in (id_name, *columns.ID_NAMES):
+    for name in (id_name, *ID_NAMES):
         if name and name in names and not "".join(name).isdigit():
             return names.index(name)
     if len(names) < 2 or not table.is_unnamed(0):
@@ -185,7 +187,7 @@ def match_rows(
     if among is None and network.kinds and network.main_kind is not None:
         codes, names = network.kinds
         found = [(network.locate(text, codes == kind) >= 0).sum() for kind in range(len(names))]
-        name = columns.stem(table.name(key))
+        name = stem(table.name(key))
         kind = max(
             range(len(names)),
             key=lambda at: (names[at] == name, found[at], at == network.main_kind),

@@ -1,8 +1,7 @@
 """The nodes in one fixed order, their kinds, and the edges between their indices."""
 
-import re
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +10,10 @@ import pyarrow.compute as pc
 from pubench.core.arrays import Categories, as_categories
 from pubench.core.edges import Edges
 from pubench.core.errors import UsageError
-from pubench.inputs import columns, ids, values
-from pubench.inputs.columns import EdgeTable, NodeTable
+from pubench.inputs import ids, values
+from pubench.inputs.edge_table import CHOOSE_ENDS, END_NAMES, EdgeTable, names_two_kinds, stem
 from pubench.inputs.graphs import Opened
+from pubench.inputs.node_table import NodeTable
 from pubench.inputs.notes import Notes, counted, examples, shown
 from pubench.inputs.options import ReadOptions
 from pubench.inputs.table import Text, matching, words
@@ -55,9 +55,45 @@ class Network:
         if self.kinds is None:
             return np.ones_like(mask)
         codes, names = self.kinds
-        unlinked = np.array(names)[:, None] == UNLINKED
-        present = np.isin(np.arange(len(names)), codes[mask]) & ~unlinked.ravel()
-        return (present | unlinked.ravel() | ~present.any())[codes]
+        unlinked = np.array(names) == UNLINKED
+        present = np.isin(np.arange(len(names)), codes[mask]) & ~unlinked
+        return (present | unlinked | ~present.any())[codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Ends:
+    """The ends of an edge table's rows."""
+
+    ids: pa.Array
+    """Distinct, unless the ends are kept apart."""
+    codes: np.ndarray
+    """`[2, rows]`: positions among the ids."""
+    held: np.ndarray
+    """`[2, ids]`: whether each id is ever a source, and ever a target."""
+
+    @classmethod
+    def of(cls, edges: EdgeTable) -> Self:
+        names, codes = ids.factorize(edges.table, edges.ends)
+        ids.refuse_rounded(names, edges.table.origin)
+        if (respelled := ids.plain(names)) is not names:  # among numbers, 7.0 is 7
+            quoted = matching(names, r'^(".+")?$').all()
+            if quoted or matching(respelled, r"^-?\d*$").mean() > 0.9:
+                merged = respelled.dictionary_encode()
+                names, codes = merged.dictionary, np.asarray(merged.indices)[codes]
+        held = np.zeros((2, len(names)), bool)
+        held[SOURCE][codes[SOURCE]] = held[TARGET][codes[TARGET]] = True
+        return cls(names, codes, held & np.asarray(pc.not_equal(names, "")))
+
+    @property
+    def overlap(self) -> bool:
+        return bool(self.held.all(axis=0).any())
+
+    def kept_apart(self) -> Self:
+        """The same id at the other end is another node."""
+        held = np.zeros((2, 2, len(self.ids)), bool)
+        held[SOURCE, SOURCE], held[TARGET, TARGET] = self.held
+        codes = self.codes + np.array([[0], [len(self.ids)]], np.int32)
+        return type(self)(pa.concat_arrays([self.ids] * 2), codes, held.reshape(2, -1))
 
 
 def match_ids(
@@ -125,103 +161,59 @@ def _by_position(opened: Opened, nodes: NodeTable, notes: Notes) -> Network:
 def _by_id(
     opened: Opened, edges: EdgeTable, nodes: NodeTable | None, options: ReadOptions, notes: Notes
 ) -> Network:
-    names, codes = _end_ids(edges)
-    at_end = np.zeros((2, len(names)), bool)
-    at_end[SOURCE, codes[SOURCE]] = at_end[TARGET, codes[TARGET]] = True
-    at_end &= np.asarray(pc.not_equal(names, ""))
+    ends = Ends.of(edges)
     bipartite = opened.bipartite if options.bipartite is None else options.bipartite
-    if bipartite is None and opened.directed is not None:
-        bipartite = False  # a graph's own format does not tell kinds by the ends
-    overlap = at_end.all(axis=0).any()
-    if bipartite is None:
-        bipartite = not overlap or _are_two_id_sets(edges, names, codes, at_end, notes)
-    apart = bipartite and overlap
-    if apart:  # the same id at the other end is another node
-        codes = codes + np.array([[0], [len(names)]], np.int32)
-        names, nowhere = pa.concat_arrays([names, names]), np.zeros_like(at_end[0])
-        at_end = np.block([[at_end[SOURCE], nowhere], [nowhere, at_end[TARGET]]])
+    if bipartite is None and opened.directed is None:  # a graph format's ends do not tell kinds
+        bipartite = not ends.overlap or _are_two_id_sets(edges, ends, notes)
+    if apart := bool(bipartite and ends.overlap):
+        ends = ends.kept_apart()
 
-    size = 0 if nodes is None else len(nodes.table)
-    rows, side = np.full(len(names), -1), None
-    added = at_end.any(axis=0)
+    # Each id is a row of the node table, or is added after those rows, or matches nothing: -1.
+    rows, size, side = np.full(len(ends.ids), -1), 0, None
+    added = ends.held.any(axis=0)
     if nodes is not None:
-        rows = np.where(added, ids.locate(names, nodes.table.text(nodes.key)), -1)
-        side = _described_end(edges, nodes, names, rows, at_end, apart) if bipartite else None
-        added = np.zeros_like(added) if side is None else at_end[1 - side]
+        size = len(nodes.table)
+        rows = np.where(added, ids.locate(ends.ids, nodes.table.text(nodes.key)), -1)
+        side = _described_end(edges, nodes, ends, rows >= 0, apart) if bipartite else None
+        added = np.zeros_like(added) if side is None else ends.held[1 - side]
+    elif not apart:
+        _note_odd_ids(edges, ends.ids.filter(added), notes)
     rows[added] = size + np.arange(added.sum())
     sides = np.full(size + added.sum(), NEITHER if side is None else side)
     for end in (SOURCE, TARGET):
-        sides[rows[at_end[end] & (rows >= 0)]] = end
-    if nodes is None and not apart:
-        _note_odd_ids(edges, names.filter(added), notes)
-    network, numbers = _numbered(nodes, names.filter(added), sides if apart else 0)
-    index, edges = _matched(
-        np.append(numbers, np.int32(-1))[rows], names, codes, edges, network, notes
-    )
+        sides[rows[ends.held[end] & (rows >= 0)]] = end
 
-    types = {edges.table.columns[at].type for at in edges.ends}
-    if added.any() and len(types) == 1 and pa.types.is_integer(*types):
-        whole = ids.are_integers(pc.utf8_ltrim(network.ids, "-"))
-        network = replace(network, originals=network.ids.cast(*types) if whole else network.ids)
-    kept = [
-        c if at in edges.attributes else pa.nulls(len(c))
-        for at, c in enumerate(edges.table.columns)
-    ]
-    edges = replace(edges, table=replace(edges.table, columns=kept))  # frees the text of the ends
-    alike = len({re.sub(r"\d$| [ab]$", "", name) for name in _stems(edges)}) == 1  # gene 1, gene 2
-    directed = False if alike and all(_stems(edges)) else opened.directed
-    network = replace(network, edges=edges, index=index, directed=directed)
+    network, numbers = _numbered(nodes, ends.ids.filter(added), sides if apart else 0)
+    network = _with_edges(network, edges, ends, np.append(numbers, np.int32(-1))[rows], notes)
+    if added.any():
+        network = replace(network, originals=_typed_like_ends(network.ids, edges))
     if not bipartite:
-        return network
-    kind_names = (*_end_names(edges), UNLINKED)[: sides.max() + 1]
-    kinds = Categories(sides[np.argsort(numbers)], kind_names)
+        return replace(network, directed=False if edges.symmetric_names else opened.directed)
+    kinds = Categories(sides[np.argsort(numbers)], (*edges.end_names, UNLINKED)[: sides.max() + 1])
     main_kind = (side or SOURCE) if apart else None
     return replace(network, directed=False, kinds=kinds, main_kind=main_kind)
 
 
-def _end_ids(edges: EdgeTable) -> tuple[pa.Array, np.ndarray]:
-    """The distinct ids at the ends, where `7.0` is `7` among numbers, and each end's position."""
-    names, codes = ids.factorize(edges.table, edges.ends)
-    ids.refuse_rounded(names, edges.table.origin)
-    if (respelled := ids.plain(names)) is not names:
-        quoted = matching(names, r'^(".+")?$').all()
-        if quoted or matching(respelled, r"^-?\d*$").mean() > 0.9:
-            merged = respelled.dictionary_encode()
-            return merged.dictionary, np.asarray(merged.indices)[codes]
-    return names, codes
-
-
-def _stems(edges: EdgeTable) -> list[str]:
-    return [columns.stem(edges.table.name(at)) for at in edges.ends]
-
-
-def _end_names(edges: EdgeTable) -> tuple[str, str]:
-    source, target = _stems(edges)
-    return (source, target) if source and target and source != target else ("source", "target")
-
-
-def _are_two_id_sets(
-    edges: EdgeTable, names: pa.Array, codes: np.ndarray, at_end: np.ndarray, notes: Notes
-) -> bool:
+def _are_two_id_sets(edges: EdgeTable, ends: Ends, notes: Notes) -> bool:
     """Whether the ends share ids only because each numbers a kind of node of its own."""
-    if not ids.are_integers(digits := pc.if_else(at_end.any(axis=0), names, "0")):
+    if not ids.are_integers(digits := pc.if_else(ends.held.any(axis=0), ends.ids, "0")):
         return False
-    if columns.names_two_kinds([edges.table.name(at) for at in edges.ends]):
+    if names_two_kinds([edges.table.name(at) for at in edges.ends]):
         return True
-    source, target = _end_names(edges)
-    if source[:3] == target[:3]:  # payer and payee, gene 1 and gene 2
+    source, target = edges.end_names
+    if source[:3] == target[:3] or len(source.split()[0]) == 1:  # payer and payee, u and v
         return False
     numbers = np.asarray(digits.cast(pa.float64()))
-    sides = [numbers[mask] for mask in at_end]
+    sides = [numbers[mask] for mask in ends.held]
     small, large = sorted(side.max() for side in sides)
     counts_up = all(side.min() <= 1 and len(side) >= side.max() for side in sides)
     separate = counts_up and small < 0.8 * large
-    separate = separate and 0 < (numbers[codes[SOURCE]] <= numbers[codes[TARGET]]).mean() < 1
+    separate = separate and 0 < np.less_equal(*numbers[ends.codes]).mean() < 1  # or just sorted
     doubt = (
         f"In {edges.table.origin}, {' and '.join(map(edges.table.describe, edges.ends))} share "
         "numbers, and may be two kinds of node that are each numbered from the start."
     )
-    usual = (source, target) in columns.END_NAMES
+    usual = (source, target) in END_NAMES
     if separate and not usual:
         raise UsageError(f"{doubt} Give --bipartite or --no-bipartite.")
     if separate or not usual:
@@ -230,50 +222,49 @@ def _are_two_id_sets(
 
 
 def _described_end(
-    edges: EdgeTable,
-    nodes: NodeTable,
-    names: pa.Array,
-    rows: np.ndarray,
-    at_end: np.ndarray,
-    apart: bool,
+    edges: EdgeTable, nodes: NodeTable, ends: Ends, listed: np.ndarray, apart: bool
 ) -> int | None:
     """The end whose nodes alone the node table lists, if it does not list both."""
-    found = (at_end & (rows >= 0)).sum(axis=1)
+    found = (ends.held & listed).sum(axis=1)
     if apart:
-        if (name := columns.stem(nodes.table.name(nodes.key))) in _end_names(edges):
-            return _end_names(edges).index(name)
-        return int(np.argmax(found / (at_end.sum(axis=1) + len(nodes.table) - found)))
-    side = int(found.argmax())
+        if (name := stem(nodes.table.name(nodes.key))) in edges.end_names:
+            return edges.end_names.index(name)
+        return int(np.argmax(found / (ends.held.sum(axis=1) + len(nodes.table) - found)))
     if found.all() or not found.any():
         return None
-    misspelt = ids.near_miss(names.filter(at_end[1 - side]), nodes.table.text(nodes.key))
+    side = int(found.argmax())
+    misspelt = ids.near_miss(ends.ids.filter(ends.held[1 - side]), nodes.table.text(nodes.key))
     return None if misspelt else side
 
 
-def _matched(
-    numbers: np.ndarray,
-    names: pa.Array,
-    codes: np.ndarray,
-    edges: EdgeTable,
-    network: Network,
-    notes: Notes,
-) -> tuple[np.ndarray, EdgeTable]:
-    """The edges whose ends are both nodes. If that is not most of them, an error."""
-    index = numbers[codes]
-    if (matched := (index >= 0).all(axis=0)).all():
-        return index, edges
-    lost, unmatched = int((~matched).sum()), names.take(np.unique(codes[index < 0])).sort()
-    what = (
-        f"{lost:,} of {counted(len(matched), 'edge')} with an end that matches no node: "
-        f"{examples(unmatched[:4].to_pylist())}.{ids.near_miss(unmatched, network.ids)}"
-    )
-    if matched.mean() < ids.MOST:
-        advice = "Check that the node table lists every node."
-        advice = columns.CHOOSE_ENDS if edges.attributes else advice
-        raise UsageError(f"{edges.table.origin} has {what} {advice}")
-    notes.counts["unmatched_edges"] = lost
-    notes.warnings.append(f"{edges.table.origin}: left out {what}")
-    return index[:, matched], replace(edges, table=edges.table.rows(matched))
+def _with_edges(
+    network: Network, edges: EdgeTable, ends: Ends, numbers: np.ndarray, notes: Notes
+) -> Network:
+    """Keep the edges whose ends are both nodes. If that is not most of them, an error."""
+    in_place = np.array_equal(numbers, np.arange(len(numbers)))
+    index, table = ends.codes if in_place else numbers[ends.codes], edges.table
+    unused = pa.chunked_array([pa.nulls(len(table))])  # frees the text of the ends
+    kept = [each if at in edges.attributes else unused for at, each in enumerate(table.columns)]
+    table = replace(table, columns=kept)
+    if not (matched := (index >= 0).all(axis=0)).all():
+        lost, unmatched = (~matched).sum(), ends.ids.take(np.unique(ends.codes[index < 0])).sort()
+        what = (
+            f"{lost:,} of {counted(len(matched), 'edge')} with an end that matches no node: "
+            f"{examples(unmatched[:4].to_pylist())}.{ids.near_miss(unmatched, network.ids)}"
+        )
+        if matched.mean() < ids.MOST:
+            advice = CHOOSE_ENDS if edges.attributes else "Check that every node is listed."
+            raise UsageError(f"{table.origin} has {what} {advice}")
+        notes.counts["unmatched_edges"] = int(lost)
+        notes.warnings.append(f"{table.origin}: left out {what}")
+        index, table = index[:, matched], table.rows(matched)
+    return replace(network, index=index, edges=replace(edges, table=table))
+
+
+def _typed_like_ends(text: Text, edges: EdgeTable) -> Text:
+    source, target = (edges.table.columns[at].type for at in edges.ends)
+    whole = source == target and pa.types.is_integer(source)
+    return text.cast(source) if whole and ids.are_integers(pc.utf8_ltrim(text, "-")) else text
 
 
 def _note_odd_ids(edges: EdgeTable, names: pa.Array, notes: Notes) -> None:

@@ -9,7 +9,18 @@ import pyarrow as pa
 
 from pubench.core.errors import UsageError
 from pubench.core.graph import UNKNOWN, Graph
-from pubench.inputs import assembly, columns, encoding, graphs, headers, ids, leaks, lists, sources
+from pubench.inputs import (
+    assembly,
+    edge_table,
+    encoding,
+    graphs,
+    headers,
+    ids,
+    leaks,
+    lists,
+    node_table,
+    sources,
+)
 from pubench.inputs.labels import read_labels
 from pubench.inputs.network import Network, match_ids
 from pubench.inputs.notes import Notes, counted, examples
@@ -89,32 +100,27 @@ def read_dataset(options: LabeledOptions, notes: Notes) -> Graph:
 
 
 def read_table(source: Any, role: str, options: ReadOptions) -> dict[str, list[str]]:
-    """Each column's cells by name. The first row is the header, unless its values recur below."""
+    """Each column's cells by name or, with no header, by position. Blank cells are empty."""
     notes = Notes()
     table = sources.as_table(sources.open_source(source, role, notes), options.separator, notes)
     if table.undecided:
-        table = headers.below_preamble(table, lambda row: False, notes)
-        first = table.row(0)
-        recurs = [
-            ids.contains(table.columns[at][1:], cell) for at, cell in enumerate(first) if cell
-        ]
-        table = headers.apply(
-            replace(table, title=None), (all(recurs) or not any(recurs), ""), notes
-        )
+        table = replace(headers.below_preamble(table, lambda row: False, notes), title=None)
+        table = headers.apply(table, headers.judge_plain(table), notes)
     return {table.name(at): table.text(at).to_pylist() for at in range(len(table.columns))}
 
 
 def _read_network(edges: Any, nodes: Any, options: ReadOptions, notes: Notes) -> Network:
     opened = graphs.open_graph(edges, nodes, options, notes)
-    nodes = None if opened.nodes is None else columns.open_nodes(opened.nodes, options, notes)
+    nodes = None if opened.nodes is None else node_table.below_titles(opened.nodes, options, notes)
     edges = None
     if isinstance(opened.edges, Table):
-        edges = columns.edge_columns(opened.edges, nodes, options, notes)
+        node_ids = None if nodes is None else node_table.likely_ids(nodes, options)
+        edges = edge_table.find_columns(opened.edges, node_ids, options, notes)
     elif options.weight_column or options.time_column or options.type_column:
         raise UsageError("Columns of an edge table are chosen, but the edges are not a table.")
     if nodes is not None:
-        nodes = columns.node_columns(nodes, edges, options, notes)
-    elif options.id_column or options.features or columns.node_exclusions(None, options, notes):
+        nodes = node_table.find_columns(nodes, edges, options, notes)
+    elif options.id_column or options.features or node_table.exclusions(None, options, notes):
         raise UsageError(
             "Columns of a node table are chosen, but there is none. Give --nodes FILE."
         )
@@ -129,7 +135,7 @@ def _encode_and_assemble(
     if network.nodes is not None:
         described = known.at(network.described)
         features = encoding.node_features(network.nodes, options, described, notes)
-    if isinstance(network.edges, columns.EdgeTable) and network.index is not None:
+    if isinstance(network.edges, edge_table.EdgeTable) and network.index is not None:
         attributes = encoding.edge_attributes(network.edges, network.index, options, known, notes)
     edges = assembly.assemble_edges(network, attributes, options, notes)
     del attributes

@@ -111,7 +111,7 @@ class ColumnReader:
         by_separator = self.decimal is None and self.table.separator in (None, ",", " ")
         if self.decimal == "point" or by_separator or _is_whole(numbers):
             return False
-        return self.decimal == "comma" or _spelled_with(text[:100].drop_null(), "comma").all()
+        return self.decimal == "comma" or all(_spelled_with(text[:100].drop_null(), "comma"))
 
     def _written_numbers(
         self, at: int, cells: Text, codes: np.ndarray, counts: np.ndarray

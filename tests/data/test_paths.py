@@ -31,6 +31,7 @@ def test_npz_with_and_without_edges(tmp_path):
     [
         ({"features": X, "y": Y}, "It holds: features, y"),
         ({"x": X, "y": Y, "edges": [[0], [1]]}, "It holds: edges, x, y"),
+        ({"x": X, "y": Y, "pairs": [[0, 1, 2], [1, 2, 3]]}, "It holds: pairs, x, y"),
         ({"x": sparse.csr_array(X), "y": Y}, "never unpickled"),
         ({"x": X, "y": Y[:3]}, r"a\.npz: y must hold one class for each of 6"),
     ],
@@ -39,6 +40,24 @@ def test_bad_npz(tmp_path, arrays, message):
     np.savez(tmp_path / "a.npz", **arrays)
     with pytest.raises(UsageError, match=message):
         load(tmp_path / "a.npz")
+
+
+def test_npz_keeps_weights_and_masks_and_names_what_it_leaves(tmp_path, caplog):
+    more = {"edge_weight": [2, 3], "train_mask": Y == 2, "test_mask": Y != 2, "names": Y}
+    np.savez(tmp_path / "a.npz", x=X, y=Y, edge_index=[[0, 1], [1, 2]], **more)
+    graph = load(tmp_path / "a.npz")
+    assert graph.edges.weight.tolist() == [2, 3] and graph.splits[0].train.sum() == 3
+    assert "not used: names" in caplog.text
+
+
+def test_a_graph_file_is_a_dataset_and_its_classes_merge(tmp_path):
+    import networkx as nx
+
+    graph = nx.path_graph(6)
+    nx.set_node_attributes(graph, dict(enumerate("aabbcc")), "label")
+    nx.write_graphml(graph, tmp_path / "g.graphml")
+    loaded = load(tmp_path / "g.graphml", positive="a+c")
+    assert loaded.num_edges == 5 and loaded.positive_mask().tolist() == [1, 1, 0, 0, 1, 1]
 
 
 def test_absent_or_foreign_file(tmp_path):

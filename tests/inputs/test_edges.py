@@ -86,3 +86,48 @@ def test_a_few_unmatched_ids_are_counted_and_near_misses_explained(files):
 def test_without_nodes_mangled_ids_are_refused(files, edges, message):
     with pytest.raises(UsageError, match=message):
         files.read(edges=edges, nodes=None)
+
+
+RING = [(at + 1, (at + step) % 60 + 1) for step in (1, 7) for at in range(60)]
+NUMBERED = {"nodes": None, "positives": "3\n4\n5\n6\n7\n"}
+
+
+@pytest.mark.parametrize(
+    "nodes", [None, "id,x\n" + "".join(f"{n},{n % 7}\n" for n in range(1, 61))]
+)
+def test_a_weight_between_the_ends_is_noticed(files, nodes):
+    edges = "".join(f"{a},{a * b % 9 + 1},{b}\n" for a, b in RING)
+    with pytest.raises(UsageError, match="--source-column 1 --target-column 3"):
+        files.read(edges=edges, **NUMBERED | {"nodes": nodes})
+    got = files.read(edges="a,weight,b\n" + edges, **NUMBERED | {"nodes": nodes})
+    assert got.graph.num_edges == 120 and got.notes.edge_columns == {"weight": "weight"}
+
+
+def test_a_weight_between_two_kinds_of_node_is_noticed(files):
+    with pytest.raises(UsageError, match="column 2 looks like a weight"):
+        files.read(edges="".join(f"u{a},{a % 5 + 1},b{b}\n" for a, b in RING), nodes=None)
+
+
+def test_further_columns_of_node_ids_are_noticed(files):
+    text = "".join(f"{a} {b} {(a + 20) % 60 + 1}\n" for a, b in RING[:60][::-1])
+    with pytest.raises(UsageError, match=r"column 3 also holds node ids.*\.adjlist"):
+        files.read(edges=text, **NUMBERED)
+    assert files.read(edges=files.save("g.adjlist", text), **NUMBERED).graph.num_edges == 120
+    assert "'via' also" in files.read(edges="from to via\n" + text, **NUMBERED).notes.warnings[0]
+
+
+def test_words_above_ids_with_digits_are_a_header(files):
+    edges = "guest,hotel\n" + "".join(f"u{a},b{b}\n" for a, b in RING)
+    assert (
+        files.read(edges=edges, nodes=None, positives="u1\nu2\nu3\nu4\nu5").graph.num_edges == 120
+    )
+
+
+def test_the_headers_that_pandas_numbers_are_asked_about(files):
+    edges = "0,1\n" + "".join(f"{a - 1},{b - 1}\n" for a, b in RING[1:])
+    given = NUMBERED | {"nodes": "id,x\n" + "".join(f"{n},{n % 7}\n" for n in range(60))}
+    with pytest.raises(UsageError, match="--header or --no-header"):
+        files.read(edges=edges, **given)
+    assert files.read(edges=edges, header=True, **given).graph.num_edges == 119
+    with pytest.raises(UsageError, match="starts with 0, which may be a node or the header"):
+        files.read(edges=edges, header=True, **given | {"positives": "0\n3\n4\n5\n6\n7\n"})

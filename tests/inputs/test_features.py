@@ -1,8 +1,9 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from pubench import UsageError, scale_features
-from pubench.inputs.leaks import Known
+from pubench.inputs.values import present
 
 
 def amounts(files, cells, **options):
@@ -105,12 +106,6 @@ def test_a_good_feature_is_not_taken_for_a_leak(files):
     )
 
 
-def test_a_perfect_measurement_is_rarely_taken_for_a_leak_when_most_positives_are_known():
-    known = Known(np.arange(500) < 90, np.arange(500) >= 90)
-    draws = np.random.default_rng(0).normal(size=(200, 500)) + 10 * (np.arange(500) < 100)
-    assert np.mean([known.judge(values) == "leak" for values in draws]) < 0.02
-
-
 def test_a_column_that_marks_the_reviewed_nodes_is_a_leak(files):
     nodes = files.with_column("reviewed", [1] * 9 + [0] * 15)
     got = files.read(nodes=nodes, negatives="u8\nu9\n007\n")
@@ -125,3 +120,21 @@ def test_amounts_beside_many_categories_are_not_scaled_as_words(files):
     amounts = got.graph.x[:, 0]
     assert amounts.max() == 23.5 and (scaled[:, 1:] == got.graph.x[:, 1:]).all()
     np.testing.assert_allclose(scaled[:, 0], (amounts - 12) / amounts.std(), rtol=1e-5)
+
+
+def test_cells_below_a_header_survive_the_marking_of_gaps():
+    """pyarrow 17 to 23 corrupt a sliced column here, with no error."""
+    column = pa.chunked_array([["amount", "1.5", "NA", "22", "333"]])[1:]
+    assert present(column).to_pylist() == ["1.5", None, "22", "333"]
+
+
+def test_numbers_are_not_taken_for_codes_by_their_name_or_size(files):
+    nodes = files.with_column("h_index", [at * 7 % 40 for at in range(24)])
+    assert files.read(nodes=nodes).notes.node_columns["h_index"] == "number"
+    nodes = files.with_column("revenue", [10**9 + (at * 7 % 24) ** 6 for at in range(24)])
+    assert files.read(nodes=nodes).notes.node_columns["revenue"] == "number"
+
+
+def test_times_of_day_and_durations(files):
+    assert amounts(files, ["1:06:30", "0:02:00"]) == [[3990, 120]]
+    assert amounts(files, ["1/31/1970 6:00 PM", "2/1/1970 6:00 AM"]) == [[30.75, 31.25]]

@@ -58,3 +58,23 @@ def test_unusable_lists(files):
     labels = [["id", "bad"], *([name, str(at % 2)] for at, name in enumerate(files.ids[:12]))]
     with pytest.raises(UsageError, match="table of labels: column 'bad'"):
         files.read(positives=labels)
+
+
+def test_notes_may_follow_the_ids(files):
+    text = "#gene   note\n" + "".join(f"{name}   Binds zinc, twice\n" for name in files.ids[:6])
+    assert files.result(positives=text) == files.result()
+
+
+def test_ids_match_as_exports_respell_them(files):
+    names = ["1", "101", "100000", "15000000", "=A1", "-x", "1e5"]
+    got = files.read(nodes=[*files.nodes, *([name, "1", "DE"] for name in names)])
+    written = ["1.0", "101.0", "1e+05", "1.5E7", "'=A1", "'-x", "1e5", '"101"', "1,000", "0101"]
+    found = [got.ids[at].as_py() if at >= 0 else None for at in got.locate(written)]
+    assert found == ["1.0", *names[1:], "101", None, None]
+
+
+@pytest.mark.parametrize("role", ["edges", "nodes", "positives"])
+def test_rounded_ids_are_refused_as_that(files, role):
+    rows = getattr(files, role)
+    with pytest.raises(UsageError, match="spreadsheet has rounded"):
+        files.read(**{role: [*rows, *(["1.23457E+14", *row[1:]] for row in rows[-2:])]})

@@ -9,7 +9,7 @@ from pubench.inputs.options import ReadOptions
 from pubench.inputs.reading import read_inputs
 
 RNG = np.random.default_rng(0)
-X = RNG.normal(size=(30, 3)).astype(np.float32)
+X = (RNG.integers(-127, 128, (30, 3)) / 32).astype(np.float32)  # exact in bfloat16
 PAIRS = RNG.integers(0, 30, (2, 90))
 ADJACENCY = sparse.coo_array((np.ones(90), tuple(PAIRS)), shape=(30, 30))
 POSITIVES = [3, 4, 9, 20, 21]
@@ -26,9 +26,9 @@ def plain_view(graph):
     return Graph(graph.features, graph.edge_index).digest
 
 
-def networkx():
+def networkx(vector=np.asarray):
     graph = nx.MultiDiGraph()
-    graph.add_nodes_from((node, {"x": x}) for node, x in enumerate(X))
+    graph.add_nodes_from((node, {"x": vector(x)}) for node, x in enumerate(X))
     graph.add_edges_from(PAIRS.T.tolist(), weight=2)
     return graph
 
@@ -44,6 +44,21 @@ def pyg():
     )
 
 
+def with_tensors():
+    import torch
+
+    return (networkx(torch.tensor),)
+
+
+def transposed():
+    import torch
+    from torch_geometric.data import Data
+
+    return (
+        Data(torch.tensor(X).bfloat16(), adj_t=torch.tensor(ADJACENCY.toarray().T).to_sparse()),
+    )
+
+
 FORMS = {
     "frames": lambda: (EDGES, NODES.assign(id=range(30)), pd.Series(POSITIVES)),
     "index as ids": lambda: (EDGES.astype(float), NODES, pd.DataFrame({"node": POSITIVES})),
@@ -53,6 +68,9 @@ FORMS = {
     "dense": lambda: (ADJACENCY.toarray(), X, MASK.tolist()),
     "edge_index": lambda: (PAIRS, X, np.array(POSITIVES)),
     "pairs": lambda: (PAIRS.T.tolist(), X, pd.Series(MASK)[::-1]),
+    "two arrays": lambda: (tuple(PAIRS), X),
+    "networkx with tensors": with_tensors,
+    "pyg adj_t": transposed,
     "networkx": lambda: (networkx(),),
     "pyg": pyg,
 }
@@ -87,7 +105,7 @@ def test_rows_of_the_node_frame_serve_as_positives():
     assert (read(EDGES, NODES, NODES[MASK]).positive_mask == MASK).all()
 
 
-def test_unused_edge_attributes_are_named():
+def test_a_constant_edge_attribute_is_named_as_unused():
     assert read(networkx()).notes.unused_edge_columns == ["weight"]
 
 

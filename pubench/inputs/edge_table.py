@@ -1,16 +1,16 @@
-"""Which columns of the edge and node tables hold what: ends, ids, features and attributes."""
+"""The edge table: its header, the two columns that hold the ends, and its attributes."""
 
+import re
 from dataclasses import dataclass
 from itertools import combinations
 
-import numpy as np
 import pyarrow.compute as pc
 
 from pubench.core.errors import UsageError
 from pubench.inputs import headers, ids
-from pubench.inputs.notes import Notes, counted, examples, shown
+from pubench.inputs.notes import Notes, counted, examples
 from pubench.inputs.options import ReadOptions
-from pubench.inputs.table import Table, Text, matching, words
+from pubench.inputs.table import Table, matching, words
 
 END_NAMES = (
     *(("source", "target"), ("src", "dst"), ("from", "to"), ("source", "destination")),
@@ -28,8 +28,6 @@ ROLES = {
     "type": ("type", "relation", "relationship", "rel", "kind", "etype", "interaction"),
     "weight": ("weight", "amount", "amt", "rating", "count", "value", "score", "strength"),
 }
-ID_NAMES = (["id"], ["node", "id"], ["nodeid"], ["node"])
-TOTALS = {"total", "totals", "grand total", "sum"}
 CHOOSE_ENDS = "Choose the ends with --source-column NAME and --target-column NAME."
 
 
@@ -39,13 +37,16 @@ class EdgeTable:
     ends: tuple[int, int]
     attributes: list[int]
 
+    @property
+    def end_names(self) -> tuple[str, str]:
+        source, target = (stem(self.table.name(at)) for at in self.ends)
+        return (source, target) if source and target and source != target else END_NAMES[0]
 
-@dataclass(frozen=True, eq=False)
-class NodeTable:
-    table: Table
-    """One row for each id."""
-    key: int
-    features: list[int]
+    @property
+    def symmetric_names(self) -> bool:
+        """Whether the ends are only counted, as in `gene 1, gene 2` or `node_a, node_b`."""
+        source, target = (re.sub(r"\b[\dab]$", "", name) for name in self.end_names)
+        return source == target
 
 
 def stem(name: str) -> str:
@@ -62,9 +63,10 @@ def names_two_kinds(names: list[str]) -> bool:
     return len({stem(name).removesuffix("id") for name in names} & KINDS) == len(names) == 2
 
 
-def edge_columns(
+def find_columns(
     table: Table, nodes: Table | None, options: ReadOptions, notes: Notes
 ) -> EdgeTable:
+    """`nodes` is the node table's likely column of ids, which helps to find the header."""
     if len(table.columns) < 2:
         raise UsageError(
             f"{table.origin} has one column, and an edge needs two. If its separator is unusual, "
@@ -151,7 +153,7 @@ def _below_edge_header(
     first, ends = table.row(0), _ends(table, options)
     named, occurs = are_names(first), _occurs_elsewhere(table, first, ends)
     if nodes is not None:
-        node_ids = nodes.columns[_likely_id_column(nodes, options)][int(nodes.undecided) :]
+        node_ids = nodes.columns[0][int(nodes.undecided) :]
         occurs = any(ids.contains(node_ids, first[at]) for at in ends) or (occurs and not named)
     verdict = headers.judge_edges(table, ends, occurs, named)
     if nodes is not None and not occurs:  # between no nodes, the row is left out whichever it is
@@ -236,155 +238,3 @@ def _further_ids(
                 )
             notes.warnings.append(f"{doubt} It was not used.")
     return found
-
-
-def open_nodes(table: Table, options: ReadOptions, notes: Notes) -> Table:
-    """The table from its first real row on."""
-
-    def is_header(row: list[str]) -> bool:
-        return any(_names_ids(cell, options) for cell in row) and len(row) > row.count("") + 1
-
-    # Below a row that is mostly filled in, a cell that reads `id` is data.
-    if table.undecided and (first := table.row(0)).count("") < len(first) / 2:
-        return table
-    return headers.below_preamble(table, is_header, notes)
-
-
-def node_columns(
-    table: Table, edges: EdgeTable | None, options: ReadOptions, notes: Notes
-) -> NodeTable:
-    """The ids in the edges help to find the header and the id column."""
-    ends = [edges.table.columns[at] for at in edges.ends] if edges else []
-    if table.undecided:
-        table = headers.apply(table, _node_header(table, ends, options), notes)
-    if len(table) == 0:
-        raise UsageError(f"{table.origin} has no rows of nodes.")
-    key = 0
-    if not table.fixed_ids:
-        samples = [edges.table.sample(at) for at in edges.ends] if edges else []
-        key = _id_column(table, samples, options)
-        if words(table.name(key)) not in ID_NAMES:
-            notes.decisions.append(f"{table.origin}: the ids are in {table.describe(key)}")
-        last = table.rows(slice(-1, None)).text(key)[0].as_py()
-        if last.lower().rstrip(":") in TOTALS and not any(ids.contains(e, last) for e in ends):
-            notes.warnings.append(f"{table.origin}: skipped the last row, {shown(last)}, a total")
-            table = table.rows(slice(None, -1))
-    text = ids.id_text(table, key)
-    if (row := pc.index(text, "").as_py()) >= 0:
-        raise UsageError(
-            f"Row {row + 1} of the data in {table.origin} has no id in {table.describe(key)}. "
-            "Mend or delete it, or choose the ids with --id-column NAME."
-        )
-    ids.refuse_rounded(text, table.origin)
-    features = _feature_columns(table, key, options, notes)
-    table = _without_duplicates(table, key, features, options.duplicates, notes)
-    return NodeTable(table, key, features)
-
-
-def _names_ids(cell: str, options: ReadOptions) -> bool:
-    if options.id_column is not None and not options.id_column.lstrip("-").isdigit():
-        return cell.casefold() == options.id_column.casefold()
-    return words(cell) in ID_NAMES
-
-
-def _likely_id_column(table: Table, options: ReadOptions) -> int:
-    """The chosen column, or one called `id`, or the first."""
-    if table.fixed_ids:
-        return 0
-    if options.id_column is not None:
-        return table.find(options.id_column)
-    names = [words(name) for name in table.likely_names()]
-    return next((names.index(name) for name in ID_NAMES if name in names), 0)
-
-
-def _node_header(table: Table, ends: list[Text], options: ReadOptions) -> headers.Verdict | None:
-    told = None if options.header is None else (options.header, "as told")
-    if told and (not ends or headers.has_numbered_header(table)):
-        return told
-    if headers.has_index_header(table):
-        return True, "it leaves the row numbers unnamed"
-    if headers.has_numbered_header(table) and len(table.columns) > 2:
-        return True, "it numbers the columns"
-    key = _likely_id_column(table, options)
-    cell = table.row(0)[key]
-    occurs = bool(cell) and any(ids.contains(end, cell) for end in ends)
-    return headers.judge_nodes(table, key, occurs, _names_ids(cell, options)) or told
-
-
-def _id_column(table: Table, samples: list[Text], options: ReadOptions) -> int:
-    """`samples` are ids at the two ends. The table may describe the nodes at one end alone."""
-
-    def share(at: int) -> float:
-        return max((ids.share_found(sample, table.text(at)) for sample in samples), default=0)
-
-    key = _likely_id_column(table, options)
-    found = share(key)
-    settled = options.id_column is not None or words(table.name(key)) in ID_NAMES
-    index, counter = table.is_unnamed(key), ids.is_counter(table.columns[key])
-    if not settled and (index or counter):  # row numbers match any small numbers in the edges
-        rivals = (at for at in range(1, len(table.columns)) if ids.is_distinct(table.columns[at]))
-        if not samples:
-            return 1 if index and counter and next(rivals, None) == 1 else key
-        for at in (at for at in rivals if share(at) >= ids.MOST):
-            if index and (found < ids.MOST or (at == 1 and share(at) >= found)):
-                return at
-            if found >= ids.MOST:
-                raise UsageError(
-                    f"In {table.origin}, both {table.describe(key)} and {table.describe(at)} "
-                    f"match the edges. Give --id-column {table.name(key)} or "
-                    f"--id-column {table.name(at)}."
-                )
-    if samples and found < ids.MOST:
-        best = max(range(len(table.columns)), key=share)
-        if share(best) > ids.MOST:
-            raise UsageError(
-                f"Most ids in the edges are not in {table.describe(key)} of {table.origin}, but "
-                f"{share(best):.0%} are in {table.describe(best)}. "
-                f"Give --id-column {table.name(best)}."
-            )
-    return key
-
-
-def node_exclusions(table: Table | None, options: ReadOptions, notes: Notes) -> list[str]:
-    """The choices in `exclude`, less those that name a column of the edges alone."""
-    of_edges = {name.casefold() for name in notes.skipped_edge_columns}
-    choices = []
-    for choice in options.exclude:
-        whole = choice.casefold() in of_edges or (table is not None and table.named(choice))
-        choices += [choice] if whole else map(str.strip, choice.replace("+", ",").split(","))
-    return [c for c in choices if c.casefold() not in of_edges or (table and table.named(c))]
-
-
-def _feature_columns(table: Table, key: int, options: ReadOptions, notes: Notes) -> list[int]:
-    chosen = table.find_all(options.features)
-    skipped = dict.fromkeys(table.find_all(node_exclusions(table, options, notes)), "excluded")
-    if table.is_unnamed(0) and 0 not in chosen:
-        skipped[0] = "row numbers"
-    named = (at for at in sorted(skipped) if at != key and at >= table.hidden)
-    notes.skipped_columns |= {table.name(at): skipped[at] for at in named}
-    return sorted((chosen or set(range(len(table.columns)))) - skipped.keys() - {key})
-
-
-def _without_duplicates(
-    table: Table, key: int, columns: list[int], keep: str, notes: Notes
-) -> Table:
-    text, rows = table.text(key), np.arange(len(table))
-    if len(text.unique()) == len(text):
-        return table
-    kept = (
-        rows[-1] - ids.positions(text, text[::-1]) if keep == "last" else ids.positions(text, text)
-    )
-    repeats = np.flatnonzero(kept != rows)
-    for at in columns if keep == "error" else ():
-        cells = (table.columns[at].take(side).to_pylist() for side in (kept[repeats], repeats))
-        for row, first, second in zip(repeats, *cells, strict=True):
-            if repr(first) != repr(second):
-                raise UsageError(
-                    f"{table.origin} has conflicting rows for the id {shown(text[row])} in "
-                    f"{table.describe(key)}: {table.describe(at)} is both {shown(first)} and "
-                    f"{shown(second)}. Keep one row with --duplicates first or --duplicates last, "
-                    "or choose other ids with --id-column NAME."
-                )
-    notes.counts["duplicate_nodes"] = len(repeats)
-    notes.decisions.append(f"{table.origin}: dropped {counted(len(repeats), 'duplicate row')}")
-    return table.rows(kept == rows)
