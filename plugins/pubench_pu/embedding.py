@@ -13,7 +13,7 @@ from pubench_pu.single import SingleSeedMethod
 class EmbeddingMethod(SingleSeedMethod):
     """Trains a classifier with the non-negative risk on whatever `embed` returns."""
 
-    grid: ClassVar = {"hidden": (32, 128), "layers": (1, 2)}
+    grid: ClassVar = {"hidden": (32, 128), "layers": (1, 2), "weight_decay": (0, 1e-2)}
 
     hidden: PositiveInt
     """The size of the embedding."""

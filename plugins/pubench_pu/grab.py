@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from pubench import Cost, Graph, Prediction, PUProblem, Round, nn
-from pubench_pu.belief import propagate_beliefs
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -31,6 +30,8 @@ class Grab(nn.GCNMethod):
     """The authors' code gives 1 − π̂ to nodes last called positive; their text gives π̂ to all."""
 
     def rounds(self, problem: PUProblem) -> nn.Rounds:
+        from pubench_pu.belief import propagate_beliefs
+
         labeled = problem.labeled_mask
         prior, called = 0.0, np.zeros_like(labeled)
         best, best_loss, trace = Round(labeled), np.inf, []

@@ -21,6 +21,7 @@ class SingleSeedMethod(Method):
     weight_decay: NonNegativeFloat = 0.0
     select: nn.Select = "loss"
     """The epoch to keep: by the training loss, or by F1 on the validation nodes."""
+    validation_patience: NonNegativeInt = 0
 
     def train(self, model: nn.Ensemble, problem: PUProblem) -> np.ndarray:
         """Each node's probability, in the chosen epoch."""
@@ -29,7 +30,7 @@ class SingleSeedMethod(Method):
             model,
             lambda logits: nn.nonnegative_risk(logits, batch),
             **self.model_dump(include={"epochs", "lr", "weight_decay"}),
-            patience=0 if validates else self.patience,
+            patience=self.validation_patience if validates else self.patience,
             monitor=(lambda logits: nn.validation_error(logits, batch)) if validates else None,
             capture=True,
         )

@@ -45,7 +45,7 @@ Rounds = Generator[np.ndarray | Training, Round, Prediction]
 class GCNMethod(Method):
     """A PU method that needs only a `loss`, and may replace the `model` or the `rounds`."""
 
-    grid: ClassVar = {"hidden": (16, 64), "layers": (2, 3)}
+    grid: ClassVar = {"hidden": (16, 64), "layers": (2, 3), "weight_decay": (0, 5e-4, 2e-3)}
     quick: ClassVar = {"epochs": 30, "lr": 0.02}
     keep_last: ClassVar[bool] = False
     """Run every epoch and keep the last, for a loss whose values cannot be compared."""
@@ -70,6 +70,8 @@ class GCNMethod(Method):
     """Whether the network uses the weights of the edges, where the graph has them."""
     select: Select = "loss"
     """The epoch to keep: by the training loss, or by F1 on the validation nodes."""
+    validation_patience: NonNegativeInt = 0
+    """`patience` under `select=validation`, where F1 can stay at 0 for hundreds of epochs."""
 
     def loss(self, logits: Tensor, batch: nn.Batch) -> Tensor:
         """One value a seed, from `[seeds, nodes]` logits."""
@@ -181,7 +183,7 @@ class GCNMethod(Method):
             loss,
             epochs=self.epochs,
             lr=self.lr,
-            patience=0 if validates else self.patience,  # F1 can stay at 0 for hundreds of epochs
+            patience=self.validation_patience if validates else self.patience,
             weight_decay=self.weight_decay,
             monitor=validation_error if validates else None,
             keep_last=self.keep_last and not validates,
