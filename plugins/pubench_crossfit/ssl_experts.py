@@ -34,11 +34,20 @@ def build_experts(
     graph: Graph, k: int, dimensions: int, landmarks: int, rng: np.random.Generator
 ) -> list[Expert]:
     """A linear model, a kernel, the nearest neighbours, and two more for given edges."""
-    x = memoize(coordinates, graph, dimensions=dimensions)
-    links = _weighted(x, memoize(_nearest, graph, dimensions=dimensions, k=k))
-    if embedding.word_columns(graph).any():  # topics miss the rare words that two texts share
+    words = embedding.word_columns(graph)
+    blocks = [np.zeros((graph.num_nodes, 1), np.float32)]  # constant features give no topic
+    links = sparse.csr_array((graph.num_nodes,) * 2)
+    if words.any():
         edges = memoize(_nearest_by_words, graph)
+        # Directions in which neighbours agree follow the classes better than an SVD's do.
+        texts = Graph(graph.features, np.hstack([edges, graph.edge_index]), columns=graph.columns)
+        blocks.append(memoize(embedding.topics, texts, size=dimensions))
+        # Topics miss the rare words that two texts share, so both kinds of neighbour count.
         links += sparse.csr_array((np.full(edges.shape[1], 1 / WORD_NEIGHBORS), edges), links.shape)
+    if not words.all():
+        blocks.append(_table(graph, ~words, dimensions))
+    x = np.hstack(blocks)
+    links += _weighted(x, memoize(_nearest, Graph(x), k=k))
     count = min(landmarks, len(x), max(64, KERNEL_CELLS // len(x)))
     kernel = gaussian_features(x, x[rng.choice(len(x), count, replace=False)], sharpness=2)
     experts = [
@@ -55,19 +64,11 @@ def build_experts(
     return experts
 
 
-def coordinates(graph: Graph, dimensions: int) -> np.ndarray:
-    """The topics of the columns that are words, beside the other columns on a common scale."""
-    words, blocks = embedding.word_columns(graph), [np.zeros((graph.num_nodes, 1), np.float32)]
-    if words.any():
-        # Directions in which neighbours agree follow the classes better than an SVD's do.
-        edges = np.hstack([memoize(_nearest_by_words, graph), graph.edge_index])
-        blocks.append(embedding.topics(Graph(graph.features, edges), dimensions))
-    if not words.all():
-        table = graph.features[:, ~words]
-        table = table if isinstance(table, np.ndarray) else table.toarray()
-        scaled = np.column_stack([_rescaled(column) for column in table.T])
-        blocks.append(embedding.narrowed(centered(scaled), dimensions))
-    return np.hstack(blocks)
+def _table(graph: Graph, columns: np.ndarray, dimensions: int) -> np.ndarray:
+    table = graph.features[:, columns]
+    table = table if isinstance(table, np.ndarray) else table.toarray()
+    scaled = np.column_stack([_rescaled(column) for column in table.T])
+    return embedding.narrowed(centered(scaled), dimensions)
 
 
 def _rescaled(column: np.ndarray) -> np.ndarray:
@@ -83,8 +84,8 @@ def _nearest_by_words(graph: Graph) -> np.ndarray:
     return knn_edges(embedding.tf_idf(graph), WORD_NEIGHBORS, "cosine")
 
 
-def _nearest(graph: Graph, dimensions: int, k: int) -> np.ndarray:
-    return knn_edges(memoize(coordinates, graph, dimensions=dimensions), k)
+def _nearest(graph: Graph, k: int) -> np.ndarray:
+    return knn_edges(graph.features, k)
 
 
 def _weighted(x: np.ndarray, edges: np.ndarray) -> sparse.csr_array:
