@@ -40,7 +40,9 @@ def measure(method: Crossfit, task: SSL, graph: pubench.Graph, seeds: int) -> st
         correct.append(found.argmax(axis=1) == split.truth[split.test_mask])
     accuracies = 100 * np.mean(correct, axis=1)
     error = 100 * calibration_error(np.concatenate(confidence), np.concatenate(correct))
-    return f"accuracy {accuracies.mean():.1f} ± {accuracies.std():.1f}, calibration error {error:.1f}"
+    return (
+        f"accuracy {accuracies.mean():.1f} ± {accuracies.std():.1f}, calibration error {error:.1f}"
+    )
 
 
 def report_dataset(name: str, options: argparse.Namespace) -> None:

@@ -33,8 +33,8 @@ class Expert(NamedTuple):
 def build_experts(
     graph: Graph, k: int, dimensions: int, landmarks: int, rng: np.random.Generator
 ) -> list[Expert]:
-    """A linear model, a kernel, the nearest neighbours, and two more for given edges."""
-    words = embedding.word_columns(graph)
+    """A linear model, a kernel and the nearest neighbours; more for words and for given edges."""
+    experts, words = [], embedding.word_columns(graph)
     blocks = [np.zeros((graph.num_nodes, 1), np.float32)]  # constant features give no topic
     links = sparse.csr_array((graph.num_nodes,) * 2)
     if words.any():
@@ -42,15 +42,16 @@ def build_experts(
         # Directions in which neighbours agree follow the classes better than an SVD's do.
         texts = Graph(graph.features, np.hstack([edges, graph.edge_index]), columns=graph.columns)
         blocks.append(memoize(embedding.topics, texts, size=dimensions))
-        # Topics miss the rare words that two texts share, so both kinds of neighbour count.
+        # Topics miss the rare words, so these neighbours count too, and so do the words themselves.
         links += sparse.csr_array((np.full(edges.shape[1], 1 / WORD_NEIGHBORS), edges), links.shape)
+        experts.append(_centroids(embedding.tf_idf(graph)))
     if not words.all():
         blocks.append(_table(graph, ~words, dimensions))
     x = np.hstack(blocks)
     links += _weighted(x, memoize(_nearest, Graph(x), k=k))
     count = min(landmarks, len(x), max(64, KERNEL_CELLS // len(x)))
     kernel = gaussian_features(x, x[rng.choice(len(x), count, replace=False)], sharpness=2)
-    experts = [
+    experts += [
         _regression(x, weight=1, penalty=0.1, first_penalty=1),
         _regression(kernel, weight=1, penalty=0.01, first_penalty=0.1),
         _diffusion(links + links.T, damping=0.97, steps=30),
@@ -112,13 +113,29 @@ def _fit_labeled(x: np.ndarray, penalty: float, rows: np.ndarray, labels: np.nda
     return x @ np.hstack(weights).astype(np.float32)
 
 
+def _centroids(words: sparse.csr_array) -> Expert:
+    """A text's likeness to the other texts of each class, beyond what all texts share."""
+    mean = words.mean(axis=0)
+    to_itself = (words.power(2).sum(axis=1) - 2 * (words @ mean) + mean @ mean)[:, None]
+
+    def likeness(targets: np.ndarray) -> np.ndarray:
+        targets = centered(targets)
+        centroids = words.T @ targets
+        return words @ centroids - mean @ centroids - to_itself * targets
+
+    def from_labels(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        sources = _sources(len(to_itself), rows, labels)
+        sources -= sources.mean(axis=2, keepdims=True)
+        return likeness(sources.reshape(len(sources), -1))
+
+    return Expert(1, from_labels, likeness)
+
+
 def _diffusion(links: sparse.csr_array, damping: float, steps: int) -> Expert:
     walk = (sparse.diags_array(1 / np.maximum(links.sum(axis=1), 1e-12)) @ links).astype(np.float32)
 
     def spread_labels(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        sources = np.zeros((links.shape[0], *labels.shape[1:]), np.float32)
-        sources[rows] = labels / np.maximum(labels.sum(axis=0), 1)
-        scores = _walked(walk, sources, damping, steps) + 1e-12
+        scores = _walked(walk, _sources(links.shape[0], rows, labels), damping, steps) + 1e-12
         for _ in range(2):  # neither a class in a dense region nor a point near a label dominates
             scores /= scores.sum(axis=0)
             scores /= scores.sum(axis=2, keepdims=True)
@@ -128,6 +145,13 @@ def _diffusion(links: sparse.csr_array, damping: float, steps: int) -> Expert:
         return _walked(walk, centered(targets), TARGET_DAMPING, TARGET_STEPS)
 
     return Expert(GRAPH_WEIGHT, spread_labels, spread_targets)
+
+
+def _sources(points: int, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """`[points, copies, classes]`: the labels of each class add up to 1, however many they are."""
+    sources = np.zeros((points, *labels.shape[1:]), np.float32)
+    sources[rows] = labels / labels.sum(axis=0)
+    return sources
 
 
 def _walked(walk: sparse.csr_array, values: np.ndarray, damping: float, steps: int) -> np.ndarray:

@@ -18,10 +18,11 @@ TOTAL_WEIGHT = 2.0  # of the experts before any label is heard, each with a devi
 ANCHOR = 0.1  # in later rounds, the weight of an expert's first opinion, relative to its latest
 TEMPERATURE = 2  # neighbours echo each other, so the scores show classes as tighter than they are
 SHARPNESS = (2, 5)  # bounds on the root mean square of the logits
-MOMENTUM = 0.7  # the power of a class's last share that is its next prior; 1 lets it run away
+MOMENTUM = 0.5  # the power of a class's last share that is its next prior; 1 lets it run away
 PULL, PULL_PER_LABEL, MAX_PULL = 0.5, 0.4, 5  # towards the labels' class shares
 CREDIBLE = 0.03  # the divergence between those and the predicted shares at which the pull fades
 BALANCING_STEPS = 8
+TRUST = 0.7  # the factor on the final logits before any label is heard
 
 
 class Folds:
@@ -62,16 +63,15 @@ def self_train(
     prior = np.ones(shape[1:], np.float32)
     scores = _stacked(anchors, weights, np.log(counts + 1) * prior, folds)
     logits = SHARPNESS[0] * scores
+    logits = _nearest_mean(scores, logits + _offsets(logits, prior, counts), folds)
     offsets = _offsets(logits, prior, counts)
-    for done in range(rounds + 1):
-        logits = _nearest_mean(scores, logits + offsets, folds)
-        offsets = _offsets(logits, prior, counts)
-        if done == rounds:
-            break
+    for _ in range(rounds):
         targets = folds.with_labels(special.softmax(logits + offsets, axis=2))
         prior = (targets.mean(axis=0, dtype=float) + 1e-9) ** MOMENTUM
         opinions = [_standardized(e.again(targets.reshape(shape[0], -1)), shape) for e in experts]
         scores = _stacked(opinions + anchors, np.append(weights, ANCHOR * weights), offsets, folds)
+        logits = _nearest_mean(scores, logits + offsets, folds)
+        offsets = _offsets(logits, prior, counts)
     return _calibrated(logits + offsets, folds)
 
 
@@ -129,7 +129,7 @@ def _nearest_mean(scores: np.ndarray, last_logits: np.ndarray, folds: Folds) -> 
     lengths = (means**2).sum(axis=2)
     # The scores have a variance of 1, and the means explain the rest of it.
     variance = 1 - (sizes * lengths).mean(axis=1, keepdims=True) / len(scores)
-    logits = scores.copy()
+    logits = np.empty_like(scores)
     np.matmul(by_copy, means.mT, out=logits.swapaxes(0, 1))
     logits -= lengths / 2
     logits -= logits.mean(axis=2, keepdims=True)
@@ -164,7 +164,7 @@ def _calibrated(logits: np.ndarray, folds: Folds) -> np.ndarray:
     """The last copy's probabilities, as sure as the hidden labels bear out."""
     final = logits[:, -1].astype(float)
     final[folds.hidden] = folds.held_out(logits)
-    scale = _fit_weights(final[None, folds.hidden], 0, folds.hidden_classes, np.array([0.7]))
+    scale = _fit_weights(final[None, folds.hidden], 0, folds.hidden_classes, np.array([TRUST]))
     # Self-training confirms its own mistakes, and a few hidden labels may show none of them.
     doubt = 1 / (len(folds.hidden) + 4)
     return (1 - doubt) * special.softmax(scale * final, axis=1) + doubt / final.shape[1]

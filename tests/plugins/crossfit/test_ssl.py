@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from scipy import special
+from scipy import sparse, special
 from sklearn.datasets import load_digits, make_blobs, make_moons
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils import shuffle
@@ -126,6 +126,15 @@ def test_the_first_regression_matches_scikit_learn():
     targets = np.eye(3)[y[seen]]
     expected = model.fit(x[seen], targets - targets.mean(axis=0)).predict(x)
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_text_is_compared_with_the_others_alone():
+    rng = np.random.default_rng(0)
+    words, targets = rng.random((30, 8)).round(), rng.random((30, 3))
+    likeness = (words - words.mean(axis=0)) @ (words - words.mean(axis=0)).T
+    np.fill_diagonal(likeness, 0)
+    found = ssl_experts._centroids(sparse.csr_array(words)).again(targets)
+    assert found == pytest.approx(likeness @ (targets - targets.mean(axis=0)), abs=1e-4)
 
 
 @pytest.mark.parametrize("x", [np.eye(4), np.ones((4, 1)), np.zeros((4, 150))])
