@@ -2,7 +2,7 @@
 
 python benchmarks/crossfit_ssl.py                   # every dataset, 10 splits
 python benchmarks/crossfit_ssl.py cora --edges given
-python benchmarks/crossfit_ssl.py --per-class 1     # or --unstratified
+python benchmarks/crossfit_ssl.py cora,citeseer --per-class 20
 python benchmarks/crossfit_ssl.py --points 500000   # generated, with 64 features
 """
 
@@ -20,8 +20,14 @@ from pubench.core.memo import remembering
 from pubench.tasks.ssl import SSL
 from pubench_crossfit.ssl import Crossfit
 
-DATASETS = "cora,20news3,digits,wine,photo,citeseer,pubmed,cora-ml"
-LABELED = {"wine": 10, "digits": 50, "20news3": 20}  # the others have 20 a class
+SIZES = {  # of the published protocols; other datasets get the task's default
+    "cora": (140, 500, 1000),
+    "20news3": (20, 40, 2696),
+    "digits": (50, 100, 1647),
+    "wine": (10, 20, 148),
+    "citeseer": (120, 500, 1000),
+    "pubmed": (60, 500, 1000),
+}
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
@@ -31,7 +37,6 @@ def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
 
 
 def measure(method: Crossfit, task: SSL, graph: pubench.Graph, seeds: int) -> str:
-    """CPU time includes the neighbour search in every split, though it is done only once."""
     confidence, correct = [], []
     for seed in range(seeds):
         split = task.split(graph, seed)
@@ -46,14 +51,10 @@ def measure(method: Crossfit, task: SSL, graph: pubench.Graph, seeds: int) -> st
 
 
 def report_dataset(name: str, options: argparse.Namespace) -> None:
+    """Every split is charged for the neighbour search, though it is done only once."""
     graph = pubench.load_dataset(name)
-    if name in LABELED and not options.per_class:
-        labels = {"labeled": LABELED[name]}
-    elif options.unstratified:
-        labels = {"labeled": 20 * len(np.unique(graph.y))}
-    else:
-        labels = {"per_class": options.per_class or 20}
-    task = SSL(**labels, stratified=not options.unstratified, edges=options.edges)
+    labels = {"per_class": options.per_class} if options.per_class else {"sizes": SIZES.get(name)}
+    task = SSL(**labels, edges=options.edges)
     with tempfile.TemporaryDirectory() as folder, remembering(Path(folder)) as memo:
         for used in (True, False):
             start = memo.clocks()[1]
@@ -72,10 +73,9 @@ def report_scale(points: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("datasets", nargs="?", default=DATASETS)
+    parser.add_argument("datasets", nargs="?", default=",".join([*SIZES, "cora-ml"]))
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--per-class", type=int)
-    parser.add_argument("--unstratified", action="store_true")
     parser.add_argument("--edges", default="none")
     parser.add_argument("--points", type=int)
     options = parser.parse_args()

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from pubench import Cost, Graph, is_bag_of_words, knn_edges, memoize, scale_features
+from pubench import Cost, Graph, is_bag_of_words, knn_edges, memoize, mixes_scales, scale_features
 
 Scaling = Literal["auto", "unit", "tfidf", "standard", "range", "none"]
 """`auto` gives a bag of words rows of `unit` length, and standardises other features.
@@ -22,9 +22,12 @@ BYTES_PER_PAIR = 80
 class Points:
     """A graph's nodes as points in feature space."""
 
-    def __init__(self, graph: Graph, scaling: Scaling) -> None:
-        if scaling == "auto":
-            scaling = "unit" if is_bag_of_words(graph.features) else "standard"
+    def __init__(
+        self, graph: Graph, scaling: Scaling, words: Scaling = "unit", numbers: Scaling = "standard"
+    ) -> None:
+        """`auto` stands for `words` or `numbers`. A table with both is scaled column by column."""
+        if scaling == "auto" and not mixes_scales(graph.columns):
+            scaling = words if is_bag_of_words(graph.features) else numbers
         self.graph, self.scaling = graph, scaling
         self.count = graph.num_nodes
 
@@ -44,7 +47,7 @@ class Points:
             case "range":
                 return minmax_scale(self.graph.x)
             case other:
-                return scale_features(features, other)
+                return scale_features(features, other, self.graph.columns)
 
     def nearest(self, k: int) -> np.ndarray:
         """`[2, pairs]`: each point and its `k` nearest, every pair once, lower index first."""

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 from scipy import sparse
 
-from pubench import Cost, Graph, Method, Prediction, SSLProblem, is_bag_of_words
+from pubench import Cost, Graph, Method, Prediction, SSLProblem
 from pubench_ssl.heuristics import self_tuning_graph, with_given_edges
 from pubench_ssl.points import Points, Scaling, graph_cost
 
@@ -37,10 +37,7 @@ class Propagation(Method):
         import_module("sklearn.feature_extraction.text")
 
     def fit_many(self, problems: Sequence[SSLProblem]) -> list[Prediction]:
-        graph, scaling = problems[0].graph, self.scaling
-        if scaling == "auto":
-            scaling = "tfidf" if is_bag_of_words(graph.features) else "range"
-        points = Points(graph, scaling)
+        points = Points(problems[0].graph, self.scaling, words="tfidf", numbers="range")
         weights = with_given_edges(self_tuning_graph(points, self.k), points).astype(np.float64)
         return [Prediction(self.propagate(weights, problem)) for problem in problems]
 

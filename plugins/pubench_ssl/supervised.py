@@ -14,6 +14,7 @@ class LogReg(Method):
     """Multinomial logistic regression on the labeled points."""
 
     title: ClassVar = "LogReg"
+    uses_gpu: ClassVar = False
     grid: ClassVar = {"c": (0.03, 0.1, 0.3, 1, 3, 10, 100, 1000)}
     quick: ClassVar = {"c": 1}
 
@@ -39,6 +40,7 @@ class SVM(Method):
     """
 
     title: ClassVar = "SVM"
+    uses_gpu: ClassVar = False
     grid: ClassVar = {"c": (1, 3, 10, 100), "gamma": (0.1, 1)}
     quick: ClassVar = {"c": 1}
 

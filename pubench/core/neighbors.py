@@ -93,16 +93,18 @@ def _approximate(x: np.ndarray, k: int, seed: int) -> np.ndarray:
     cells = min(nodes // CELL_SIZE, MAX_CELLS)
     index = faiss.IndexIVFFlat(faiss.IndexFlatL2(dimensions), dimensions, cells)
     index.cp.seed, index.cp.max_points_per_centroid = seed, 64
-    limit = max(CANDIDATES, 8 * k)
     nearest = np.empty((nodes, k), np.int64)
+
+    def probe(rows: np.ndarray, count: int) -> np.ndarray:
+        limits = faiss.SearchParametersIVF()
+        limits.nprobe, limits.max_codes = count, max(CANDIDATES, 8 * k)
+        return index.search(x[rows], k + 1, params=limits)[1]
 
     def search(rows: np.ndarray) -> None:
         faiss.omp_set_num_threads(1)
-        near = faiss.SearchParametersIVF(nprobe=CELLS_PROBED, max_codes=limit)
-        found = index.search(x[rows], k + 1, params=near)[1]
+        found = probe(rows, CELLS_PROBED)
         if (short := found[:, -1] < 0).any():  # outliers, whose cells are nearly empty
-            anywhere = faiss.SearchParametersIVF(nprobe=cells, max_codes=limit)
-            found[short] = index.search(x[rows[short]], k + 1, params=anywhere)[1]
+            found[short] = probe(rows[short], cells)
         # A node with many copies may not find itself, and then drops its furthest neighbour.
         others_first = np.argsort(found == rows[:, None], axis=1, kind="stable")
         nearest[rows] = np.take_along_axis(found, others_first[:, :k], axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
 
-from pubench import Graph, UsageError
+from pubench import Column, Graph, UsageError
 from pubench.tasks.ssl import SSL
 from pubench_ssl import pubench_methods
 
@@ -34,6 +34,14 @@ def test_it_learns_from_a_bag_of_words(method):
     rng, y = np.random.default_rng(0), np.arange(200) % 2
     x = rng.random((200, 120)) < np.where(np.arange(120) % 2 == y[:, None], 0.25, 0.02)
     assert accuracy(method, SSL().split(Graph(x, y=y), seed=0)) > 0.9
+
+
+def test_amounts_beside_text_are_not_taken_for_words(method):
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    amounts = 1000 + 100 * y + rng.normal(0, 15, 200)
+    x = np.column_stack([amounts, rng.random((200, 120)) < 0.05])
+    columns = [Column("amount", "number", 0), Column("note", "words", 1, tuple("w" * 120))]
+    assert accuracy(method, SSL().split(Graph(x, y=y, columns=columns), seed=0)) > 0.9
 
 
 def test_a_seed_gives_the_same_alone_and_beside_others(method):
