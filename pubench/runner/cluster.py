@@ -124,10 +124,10 @@ class Cluster:
         self, jobs: list[Job], sent: dict[int, Any], request: Request, report: Report
     ) -> list[Job]:
         """Send the jobs, report those that come back, and return those lost with a worker."""
-        no_graph: Any = None  # Dask fills in only the arguments at the top level
+        # The graph goes beside the job: Dask fills in only the arguments at the top level.
         futures = {
             self.client.submit(
-                _run, replace(job, graph=no_graph), sent[id(job.graph)], request, pure=False
+                _run, job.without_graph(), sent[id(job.graph)], request, pure=False
             ): job
             for job in jobs
         }
@@ -219,7 +219,7 @@ def _run(job: Job, graph: Graph, request: Request) -> list[Outcome]:
     free = slots.free[job.runs[0].device_type]
     slot = free.get()
     try:
-        job = replace(job, graph=graph, memo_folder=slots.memo_folder)
+        job = replace(job, graph=graph, memo_folder=slots.memo_folder / job.memo_folder.name)
         return [outcome for outcomes in slot.run(job) for outcome in outcomes]
     finally:
         free.put(slot)

@@ -13,7 +13,6 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from pubench.core.files import WriteError
 from pubench.runner.devices import Allocation
 from pubench.runner.jobs import Failure, Job, Outcome
 from pubench.runner.process import Crash, Worker
@@ -85,8 +84,6 @@ class Slot:
             self._warm_up(job)
             timeout = self.timeout and self.timeout * len(job.runs)
             result = self._live_worker().call(attempt, job, self.allocation, timeout=timeout)
-        except WriteError:
-            raise
         except Exception as error:
             self._stop_worker()
             if self._closed:

@@ -93,6 +93,17 @@ def test_a_cluster_gives_the_local_numbers_as_they_finish(lab, cluster, address)
     assert [len(after[worker]) - len(before[worker]) for worker in after] == [1, 1]
 
 
+def test_a_class_from_a_notebook_reaches_the_workers(lab, address):
+    script = f"""
+import pubench
+class Mine(pubench.Method):
+    def fit(self, problem):
+        return pubench.Prediction(problem.labeled_mask)
+print(*pubench.run(Mine, {lab.dataset!r}, seeds=1, scheduler={address!r}).status)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "ok\n"
+
+
 def test_workers_leave_the_results_folder_alone(lab, cluster):
     [cell] = lab.cells("remembering", seeds=1, scheduler=cluster.scheduler_file)
     assert cell.status == "ok" and [path.name for path in lab.results.iterdir()] == ["runs"]
