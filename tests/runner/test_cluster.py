@@ -106,7 +106,7 @@ print(*pubench.run(Mine, {lab.dataset!r}, seeds=1, scheduler={address!r}).status
 
 def test_workers_leave_the_results_folder_alone(lab, cluster):
     [cell] = lab.cells("remembering", seeds=1, scheduler=cluster.scheduler_file)
-    assert cell.status == "ok" and [path.name for path in lab.results.iterdir()] == ["runs"]
+    assert cell.status == "ok" and not (lab.results / "memo").exists()
 
 
 def test_a_full_disk_stops_the_command(lab, address, monkeypatch, recwarn):

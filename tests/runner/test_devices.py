@@ -1,3 +1,4 @@
+import json
 import os
 import sys
 from pathlib import Path
@@ -172,8 +173,6 @@ def test_two_cards_and_the_cpu_work_side_by_side(
     table = pubench.run("carded,plain", communities, seeds=2, plugins=plugins, scheduler=scheduler)
     assert list(table["status"]) == ["ok", "ok"]
     assert {path.name[3:] for path in tmp_path.glob("on-*")} == {"cuda:0", "cuda:1", "cpu"}
-    runs = pubench.load_results()
-    assert set(zip(runs.method, runs.device_type, strict=True)) == {
-        ("carded", "cuda"),
-        ("plain", "cpu"),
-    }
+    runs = [json.loads(path.read_bytes())["run"] for path in tmp_path.glob("results/runs/*.json")]
+    recorded = {(run["method"], run["device_type"]) for run in runs}
+    assert recorded == {("carded", "cuda"), ("plain", "cpu")}
