@@ -20,7 +20,7 @@ from pubench.boards.experiments import find_experiments, plan_experiments
 from pubench.core.errors import MissingData, UsageError, unknown
 from pubench.core.registry import Catalog, PluginFiles, Registry, name_key
 from pubench.core.specs import Spec, parse_specs, split_values
-from pubench.data.folders import data_folder
+from pubench.data.loading import data_folder
 from pubench.data.paths import path_dataset
 from pubench.plan.datasets import Source, find_sources
 from pubench.plan.methods import find_rows, tasks_served

@@ -6,14 +6,29 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from platformdirs import user_cache_path
 
 from pubench.core.dataset import Dataset
 from pubench.core.errors import MissingData, UsageError
 from pubench.core.files import WriteError, atomic_write
 from pubench.core.graph import Graph
-from pubench.data.folders import cache_folder, data_folder
 
 CACHE_FORMAT = 2
+
+
+def data_folder() -> Path:
+    """The datasets' own files: `PUBENCH_DATA`, which may be read-only, or the cache's `data`."""
+    return _from_environment("PUBENCH_DATA") or cache_folder() / "data"
+
+
+def cache_folder() -> Path:
+    """Files that can be made again: `PUBENCH_CACHE`, or the user's cache directory."""
+    return _from_environment("PUBENCH_CACHE") or user_cache_path("pubench", appauthor=False)
+
+
+def _from_environment(variable: str) -> Path | None:
+    value = os.environ.get(variable)
+    return Path(value).expanduser().absolute() if value else None
 
 
 def load_graph(name: str, dataset: Dataset, code: str | None) -> Graph:

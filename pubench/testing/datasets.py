@@ -8,8 +8,7 @@ from pubench.core.dataset import Dataset
 from pubench.core.errors import MissingData, UsageError
 from pubench.core.graph import Graph
 from pubench.core.registry import current
-from pubench.data.folders import data_folder
-from pubench.data.loading import load_graph, with_chosen_positive
+from pubench.data.loading import data_folder, load_graph, with_chosen_positive
 from pubench.testing.cases import ContractError
 
 

@@ -13,8 +13,7 @@ import pytest
 
 from pubench import Dataset, Graph, MissingData
 from pubench.data.download import RETRIES
-from pubench.data.folders import data_folder
-from pubench.data.loading import load_graph
+from pubench.data.loading import data_folder, load_graph
 
 LABELS = b"0 1 1 2\n"
 SHA256 = hashlib.sha256(LABELS).hexdigest()

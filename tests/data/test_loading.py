@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from pubench import Dataset, Edges, Graph, MissingData, UsageError
-from pubench.data.folders import cache_folder, data_folder
-from pubench.data.loading import load_graph
+from pubench.data.loading import cache_folder, data_folder, load_graph
 from pubench_datasets.bundled import Wine
 
 loads = []

@@ -1,7 +1,6 @@
 import pytest
 
-from pubench.data.folders import data_folder
-from pubench.data.loading import graph_counts
+from pubench.data.loading import data_folder, graph_counts
 from pubench.data.paths import path_dataset
 
 

@@ -11,8 +11,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from pubench import Graph, UsageError
-from pubench.data.folders import data_folder
-from pubench.data.loading import load_graph
+from pubench.data.loading import data_folder, load_graph
 from pubench_datasets import pubench_datasets
 from pubench_datasets.upstream import unpickle_arrays
 
