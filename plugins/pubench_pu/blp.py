@@ -58,9 +58,8 @@ class BLP(Method):
         def loss(views: tuple[Tensor, Tensor]) -> Tensor:
             # An untrained classifier's vote would only confirm its first guess.
             classifier_votes = model.epoch > self.epochs / 2
-            bootstrap, prototype, labels = sum(
-                model.losses(view, other, classifier_votes) for view, other in (views, views[::-1])
-            )
+            one, other = (model.losses(*pair, classifier_votes) for pair in (views, views[::-1]))
+            bootstrap, prototype, labels = one + other
             return (bootstrap + self.prototype * prototype + labels)[None] / 2
 
         fit = nn.fit(model, loss, epochs=self.epochs, lr=self.lr, keep_last=True, capture=True)

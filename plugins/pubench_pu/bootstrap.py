@@ -1,5 +1,7 @@
 """BLP's network and its three losses, for one seed."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -56,7 +58,7 @@ class Bootstrap(nn.Ensemble):
         edges = (self.rand(1, self.pairs.count) >= edge_drop).float()
         first, second = self.encoder
         first = first * (self.rand(self.x.shape[1], 1) >= feature_drop)
-        h = self.x
+        h: Any = self.x
         for weight, norm in zip((first, second), self.norms, strict=True):
             h = self.pairs.convolve(edges, nn.linear(h, weight)[None])
             h = leaky_relu(norm(h.flatten(0, 2)), LEAK)[None]
