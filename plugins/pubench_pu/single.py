@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from pubench import Graph, Method, PUProblem, Scaling, is_bag_of_words, nn
+from pubench import Graph, Method, PUProblem, Scaling, is_bag_of_words, mixes_scales, nn
 
 
 class SingleSeedMethod(Method):
@@ -39,4 +39,5 @@ class SingleSeedMethod(Method):
 
 def with_raw_words(scaling: Scaling, graph: Graph) -> Scaling:
     """Resolve `auto` for a method whose published settings assume unscaled bags of words."""
-    return "none" if scaling == "auto" and is_bag_of_words(graph.features) else scaling
+    is_words = is_bag_of_words(graph.features) and not mixes_scales(graph.columns)
+    return "none" if scaling == "auto" and is_words else scaling

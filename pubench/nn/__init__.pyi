@@ -23,10 +23,10 @@ from .losses import nonnegative_risk as nonnegative_risk
 from .losses import risk as risk
 from .losses import validation_error as validation_error
 from .operators import Layer as Layer
-from .operators import SparseMatrix as SparseMatrix
 from .operators import linear as linear
 from .operators import readout as readout
 from .pairs import Pairs as Pairs
 from .products import pair_products as pair_products
+from .sparse_matrix import SparseMatrix as SparseMatrix
 from .training import Fit as Fit
 from .training import fit as fit

@@ -6,7 +6,7 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,12 +15,10 @@ from torch.autograd import Function
 
 from pubench.nn import kernels
 from pubench.nn.simd import aligned
+from pubench.nn.sparse_matrix import SparseMatrix
 from pubench.nn.threads import over_rows
 
-if TYPE_CHECKING:
-    from pubench.nn.operators import SparseMatrix
-
-Step = tuple[bool, "SparseMatrix | None"]
+Step = tuple[bool, SparseMatrix | None]
 
 _workspace = threading.local()
 

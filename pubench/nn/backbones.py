@@ -10,7 +10,8 @@ from torch.nn import ParameterList
 
 from pubench.nn.ensemble import Ensemble
 from pubench.nn.graph_inputs import GraphInputs
-from pubench.nn.operators import Layer, SparseMatrix, linear, readout
+from pubench.nn.operators import Layer, linear, readout
+from pubench.nn.sparse_matrix import SparseMatrix
 
 
 class Backbone(Ensemble):

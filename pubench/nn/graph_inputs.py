@@ -10,7 +10,8 @@ from torch import Tensor
 from pubench.core.features import Scaling, scale_features
 from pubench.core.graph import Graph, dense
 from pubench.nn.attention import Neighborhoods
-from pubench.nn.operators import SparseMatrix, linear
+from pubench.nn.operators import linear
+from pubench.nn.sparse_matrix import SparseMatrix
 
 SPARSE_SHARE = 1 / 3  # an entry of a sparse product costs about three of a dense one
 SAMPLE_ROWS = 1000
@@ -41,7 +42,7 @@ class GraphInputs:
     ) -> None:
         self.graph, self.device = graph, device
         self.edges = graph.adjacency() if edges is None else _checked(edges, graph.num_nodes)
-        self._scaled = scale_features(graph.features, scaling)
+        self._scaled = scale_features(graph.features, scaling, graph.columns)
 
     @cached_property
     def adjacency(self) -> SparseMatrix:
