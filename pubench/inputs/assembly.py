@@ -67,7 +67,9 @@ def assemble(network: Network, blocks: list[Block], edges: Edges | None, notes: 
     size = len(network.ids)
     if not blocks and edges is None:
         skipped = examples(f"{name} is {why}" for name, why in notes.skipped_columns.items())
-        raise UsageError(f"There are no edges and no usable features: {skipped or 'no columns'}.")
+        raise UsageError(
+            f"There are no edges and no usable features: {skipped or 'no column varies'}."
+        )
     graph = Graph(np.ones((size, 1)), edges, kinds=network.kinds)
     blocks = [_for_all_nodes(block, network.described, size) for block in blocks]
     if not blocks:

@@ -43,6 +43,13 @@ class EdgeTable:
         return (source, target) if source and target and source != target else END_NAMES[0]
 
     @property
+    def related_names(self) -> bool:
+        """Whether the ends sound alike: `payer, payee`, `from account, to account` or `u, v`."""
+        source, target = (name.split() for name in self.end_names)
+        initials = len(source[0]) == len(target[0]) == 1
+        return initials or source[0][:3] == target[0][:3] or source[-1] == target[-1]
+
+    @property
     def symmetric_names(self) -> bool:
         """Whether the ends are only counted, as in `gene 1, gene 2` or `node_a, node_b`."""
         source, target = (re.sub(r"\b[\dab]$", "", name) for name in self.end_names)
@@ -60,7 +67,8 @@ def role_of(name: str) -> str | None:
 
 
 def names_two_kinds(names: list[str]) -> bool:
-    return len({stem(name).removesuffix("id") for name in names} & KINDS) == len(names) == 2
+    things = {re.sub(r" ?(id|name)$", "", stem(name)) for name in names}
+    return len(things & KINDS) == len(names) == 2
 
 
 def find_columns(
@@ -195,7 +203,7 @@ def _check_ends(table: Table, ends: tuple[int, int]) -> None:
         return len(values[pair[0]] & values[pair[1]])
 
     best = max(combinations(values, 2), key=shared)
-    if shared(best) > max(shared(ends), min(len(values[at]) for at in ends) / 10):
+    if shared(best) > max(1.25 * shared(ends), min(len(values[at]) for at in ends) / 10):
         source, target = map(table.name, best)
         raise UsageError(
             f"In {table.origin}, the columns {examples([source, target])} have more ids in common "
@@ -204,10 +212,11 @@ def _check_ends(table: Table, ends: tuple[int, int]) -> None:
         )
     numeric = {at: matching(sample, r"^-?[\d.,]+$").all() for at, sample in samples.items()}
     between = numeric[ends[1]] and not numeric[ends[0]] and not numeric.get(ends[1] + 1, True)
+    fractions = {at: matching(samples[at], r"^-?\d*[.,]\d+$").any() for at in ends}
     for at in ends:
         if ids.is_counter(table.columns[at]) and len(table) > 5:
             doubt = "numbers the rows"
-        elif matching(samples[at], r"^-?\d*[.,]\d+$").any() or (between and at == ends[1]):
+        elif (fractions[at] and not all(fractions.values())) or (between and at == ends[1]):
             doubt = "looks like a weight"
         else:
             continue

@@ -1,6 +1,7 @@
 """Columns as numbers: the nodes' features, and the edges' weights, times and types."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -164,13 +165,13 @@ def indicators(name: str, categories: Categories) -> Block:
 def _word_counts(texts: pa.Array, rows: np.ndarray) -> tuple[sparse.csr_array, tuple[str, ...]]:
     """How often each row has each word and, in a name, each run of three letters."""
     # A run of digits reads `0`: which number it is says nothing, or gives an id away.
-    texts = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(texts, "NFKC")), r"\d+", "0")
+    texts = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(texts, "NFKD")), r"\d+", "0")
     counts, terms = _tally(pc.split_pattern_regex(texts, r"[^\pL\pM0]+"))
     limit = MAX_WORDS
     if counts.sum() <= SHORT_TEXT * len(texts):
         pieces = [
             list({term, *(term[at : at + 3] for at in range(len(term) - 2))})
-            for term in terms.to_pylist()
+            for term in _composed(terms)
         ]
         parts, terms = _tally(pa.array(pieces, pa.list_(pa.string())))
         counts, limit = counts @ parts, MAX_PIECES
@@ -181,7 +182,12 @@ def _word_counts(texts: pa.Array, rows: np.ndarray) -> tuple[sparse.csr_array, t
     kept = np.sort(np.argsort(-holders * useful, kind="stable")[: min(useful.sum(), limit)])
     if not len(kept):
         raise Unusable(IDENTIFIER)
-    return counts[:, kept], tuple(terms.take(kept).to_pylist())
+    return counts[:, kept], _composed(terms.take(kept))
+
+
+def _composed(terms: pa.Array) -> tuple[str, ...]:
+    """With each accent back on its letter, which pyarrow 24 does not do."""
+    return tuple(unicodedata.normalize("NFC", term) for term in terms.to_pylist())
 
 
 def _tally(lists: pa.Array) -> tuple[sparse.csr_array, pa.Array]:

@@ -65,7 +65,7 @@ def open_graph(edges: Any, nodes: Any, options: ReadOptions, notes: Notes) -> Op
     elif hasattr(edges, "to_namedtuple"):
         opened = _from_pyg(edges, options)
     else:
-        opened = _from_array(edges)
+        opened = _from_array(edges, options.bipartite)
     if sources.is_path(nodes) or sources.is_frame(nodes):
         table = sources.open_source(nodes, "nodes", notes)
         return replace(opened, nodes=sources.as_table(table, options.separator, notes))
@@ -113,15 +113,21 @@ def _from_graph_file(file: TextFile, kind: str, id_attribute: str | None) -> Ope
     except Exception as error:  # each reader fails in its own way on a damaged file
         raise UsageError(f"Cannot read {file.origin} as a {kind} file: {error}.") from None
     if kind == ".mtx":
-        columns = {"source": graph.row + 1, "target": graph.col + 1, "weight": graph.data}
-        rows, two_sided = np.arange(graph.shape[0]) + 1, graph.shape[0] != graph.shape[1]
-        nodes = sources.from_columns({"id": rows}, file.origin)
-        return Opened(sources.from_columns(columns, file.origin), nodes, bipartite=two_sided)
+        return _from_entries(graph, file.origin, first_id=1)
     if kind == ".gml" and id_attribute is None:
         labels = {label for _, label in graph.nodes(data="label")} - {None}
         id_attribute = "label" if len(labels) == len(graph) else None
     ignored = DRAWING if kind == ".net" else (DRAWING[0], *DRAWING[5:])
     return replace(_from_networkx(graph, file.origin, id_attribute, ignored), objects=None)
+
+
+def _from_entries(matrix: sparse.coo_array, origin: str, first_id: int) -> Opened:
+    """An edge for each entry. The rows and columns of an oblong matrix are two kinds of node."""
+    (rows, columns), ends = matrix.shape, np.add(matrix.coords, first_id)
+    weights = {} if (matrix.data == 1).all() else {"weight": matrix.data}
+    edges = sources.from_columns({"source": ends[0], "target": ends[1], **weights}, origin)
+    nodes = sources.from_columns({"id": np.arange(rows) + first_id}, origin)
+    return Opened(edges, nodes, bipartite=rows != columns)
 
 
 def _from_networkx(
@@ -192,7 +198,7 @@ def _from_pyg(data: Any, options: ReadOptions) -> Opened:
     return Opened(given["edge_index"], nodes, size=size, kinds=kinds, main_kind=main_kind)
 
 
-def _from_array(source: Any) -> Opened:
+def _from_array(source: Any, bipartite: bool | None) -> Opened:
     """An adjacency matrix, `[2, edges]`, a sequence of pairs, or a pair of sequences."""
     if "sparse" in str(getattr(source, "layout", "")):  # torch, which must not be made dense
         index, values = pyg.entries(source)
@@ -200,10 +206,16 @@ def _from_array(source: Any) -> Opened:
     shape: Any = getattr(source, "shape", ())
     if sparse.issparse(source) or (len(shape) == 2 and shape[0] == shape[1] > 2):
         matrix = sparse.csr_array(source if sparse.issparse(source) else as_array(source)).tocoo()
+        matrix.eliminate_zeros()
+        if bipartite:
+            return _from_entries(matrix, "the matrix of edges", first_id=0)
         if shape[0] != shape[1]:
-            raise UsageError(f"An adjacency matrix must be square, not of shape {shape}.")
-        index, weight = np.stack(matrix.coords)[:, matrix.data != 0], matrix.data[matrix.data != 0]
-        edges = Edges(index, directed=None, weight=None if (weight == 1).all() else weight)
+            raise UsageError(
+                f"An adjacency matrix must be square, not of shape {shape}. If its rows and "
+                "columns are two kinds of node, give --bipartite."
+            )
+        weight = None if (matrix.data == 1).all() else matrix.data
+        edges = Edges(np.stack(matrix.coords), directed=None, weight=weight)
         return Opened(edges, _matrix_table(np.empty((shape[0], 0)), ReadOptions()), size=shape[0])
     rows = source if shape else list(source) if hasattr(source, "__iter__") else []
     if not shape and len(rows) == 2 and all(hasattr(row, "shape") for row in rows):

@@ -200,8 +200,7 @@ def _are_two_id_sets(edges: EdgeTable, ends: Ends, notes: Notes) -> bool:
         return False
     if names_two_kinds([edges.table.name(at) for at in edges.ends]):
         return True
-    source, target = edges.end_names
-    if source[:3] == target[:3] or len(source.split()[0]) == 1:  # payer and payee, u and v
+    if edges.related_names:
         return False
     numbers = np.asarray(digits.cast(pa.float64()))
     sides = [numbers[mask] for mask in ends.held]
@@ -213,7 +212,7 @@ def _are_two_id_sets(edges: EdgeTable, ends: Ends, notes: Notes) -> bool:
         f"In {edges.table.origin}, {' and '.join(map(edges.table.describe, edges.ends))} share "
         "numbers, and may be two kinds of node that are each numbered from the start."
     )
-    usual = (source, target) in END_NAMES
+    usual = edges.end_names in END_NAMES
     if separate and not usual:
         raise UsageError(f"{doubt} Give --bipartite or --no-bipartite.")
     if separate or not usual:
@@ -246,7 +245,8 @@ def _with_edges(
     unused = pa.chunked_array([pa.nulls(len(table))])  # frees the text of the ends
     kept = [each if at in edges.attributes else unused for at, each in enumerate(table.columns)]
     table = replace(table, columns=kept)
-    if not (matched := (index >= 0).all(axis=0)).all():
+    matched = (index[SOURCE] >= 0) & (index[TARGET] >= 0)
+    if not matched.all():
         lost, unmatched = (~matched).sum(), ends.ids.take(np.unique(ends.codes[index < 0])).sort()
         what = (
             f"{lost:,} of {counted(len(matched), 'edge')} with an end that matches no node: "

@@ -116,8 +116,8 @@ def _read_network(edges: Any, nodes: Any, options: ReadOptions, notes: Notes) ->
     if isinstance(opened.edges, Table):
         node_ids = None if nodes is None else node_table.likely_ids(nodes, options)
         edges = edge_table.find_columns(opened.edges, node_ids, options, notes)
-    elif options.weight_column or options.time_column or options.type_column:
-        raise UsageError("Columns of an edge table are chosen, but the edges are not a table.")
+    elif options.weight_column or options.time_column or options.type_column or options.bipartite:
+        raise UsageError("Options for a table of edges are given, but the edges are not a table.")
     if nodes is not None:
         nodes = node_table.find_columns(nodes, edges, options, notes)
     elif options.id_column or options.features or node_table.exclusions(None, options, notes):

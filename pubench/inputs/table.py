@@ -1,8 +1,10 @@
 """A table of text or typed columns, and the choice of its columns by name or position."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -73,7 +75,12 @@ class Table:
     def name(self, column: int) -> str:
         """What a user would type to choose the column."""
         position = "index" if column < self.hidden else str(column + 1 - self.hidden)
-        return (self.names[column] if self.names else "") or position
+        name = self.names[column] if self.names else ""
+        return name if name and self._name_counts[name] == 1 else position
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return Counter(self.names)
 
     def describe(self, column: int) -> str:
         named = self.names and self.names[column]

@@ -198,7 +198,7 @@ def _is_zero_padded(column: Text) -> bool:
 
 def _undecorated(text: Text) -> Text:
     """Without currency signs, a unit that all share, or accountants' ways to write a minus."""
-    text = pc.utf8_normalize(text, "NFKC")
+    text = pc.utf8_normalize(text, "NFKD")
     for pattern, replacement in DECORATIONS.items():
         text = pc.replace_substring_regex(text, pattern, replacement)
     unit = r"^([-+\d.,' ]*\d) ?(\pL[\pL/]*)$"

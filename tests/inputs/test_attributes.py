@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from pubench import UsageError
 from pubench.inputs.options import ReadOptions
@@ -123,6 +124,17 @@ def test_two_sets_of_ids_that_share_numbers_stay_apart(tmp_path, form):
     assert (got.graph.num_nodes, got.graph.num_edges) == (65, LINKS)
     assert got.rankable.tolist() == [True] * 40 + [False] * 25
     assert got.locate(["1", "25", "41"]).tolist() == [0, 24, -1]
+
+
+def test_the_rows_and_columns_of_a_matrix_may_be_two_kinds():
+    matrix = sparse.coo_array((np.ones(160), tuple(PURCHASES.to_numpy().T - 1)))
+    got = read(matrix, positives=np.arange(40) < 5, bipartite=True)
+    assert (got.graph.adjacency(weighted=True)[:40, 40:] != matrix).nnz == 0
+
+
+def test_edge_columns_with_one_name_are_both_kept():
+    edges = TRANSFERS.iloc[:, :4].set_axis(["source", "target", "n", "n"], axis=1)
+    assert list(read(edges).graph.edges.columns) == ["3", "4"]
 
 
 def test_where_the_names_do_not_tell_the_numbering_raises_the_question():

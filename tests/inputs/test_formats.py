@@ -149,7 +149,11 @@ def saved(save, *arguments):
         ("g.xlsx", b"1,2", "Cannot read .* as a spreadsheet"),
         ("g.zip", b"1,2", "Cannot read"),
         ("g.csv", pd.DataFrame(PAIRS).T.to_csv(index=False, header=False).encode(), "2 rows"),
-        ("g.csv", (nx.to_pandas_adjacency(GRAPH) * range(60)).to_csv(sep=";").encode(), "matrix"),
+        (
+            "g.csv",
+            (nx.to_pandas_adjacency(GRAPH) * np.arange(60)).to_csv(sep=";").encode(),
+            "matrix",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
