@@ -12,6 +12,7 @@ import numpy as np
 from scipy import optimize, special
 
 from pubench.core.method import Prediction
+from pubench.ranking.held_out import SIGNIFICANCE
 from pubench.ranking.labels import Labels
 from pubench.ranking.review_queue import Queue
 
@@ -124,6 +125,21 @@ def count_from_method(prediction: Prediction, labels: Labels, lower_end_only: bo
     if lower_end_only:
         return Count(None, low, None, "method")
     return Count(estimate, low, high, "method")
+
+
+def best_beat_drawn(queues: Sequence[Queue], labels: Labels) -> bool:
+    """Whether the queues' best rows held more positives than their drawn rows: Fisher's test."""
+    if not queues:
+        return False
+    from scipy.stats import fisher_exact  # slow to import
+
+    nodes = np.concatenate([queue.nodes for queue in queues])
+    best = np.concatenate([queue.one_in == 1 for queue in queues])
+    table = [
+        [mask[nodes[rows]].sum() for mask in (labels.positive, labels.negative)]
+        for rows in (best, ~best)
+    ]
+    return bool(fisher_exact(table, alternative="greater").pvalue < SIGNIFICANCE)
 
 
 def chances_by_rank(

@@ -32,6 +32,7 @@ class Findings:
     ranked: np.ndarray
     """The listed nodes, best first."""
     differences: list[Difference]
+    signal: bool
     recovery: Recovery
     recovery_at_random: Recovery | None
     """Measured only when whole periods or clusters were not recovered."""
@@ -46,10 +47,6 @@ class Findings:
     @property
     def scores(self) -> np.ndarray:
         return self.prediction.probabilities
-
-    @property
-    def signal(self) -> bool:
-        return (self.recovery_at_random or self.recovery).signal
 
     @cached_property
     def predicted(self) -> np.ndarray:
@@ -106,14 +103,24 @@ def investigate(
     steps.fits_left = len(folds.hidden) * (len(rivals) + (0 if own else 1))
     with steps.step(f"Testing {row.label} on held-out positives", 0 if own else len(folds.hidden)):
         recovery, at_random = own or fitter.recovery(row, folds), None
-        if not recovery.signal and folds.by in ("time", "cluster"):
+        signal = recovery.signal or counting.best_beat_drawn(past_queues, labels)
+        if not signal and folds.by in ("time", "cluster"):
             at_random = fitter.recovery(row, held_out.draw_random_folds(graph, labels, seed))
-        if not (at_random or recovery).signal:
-            differences = []  # the top of a random list holds no look-alikes
+            signal = at_random.signal
         baselines = held_out.measure_baselines(folds, structure, labels)
     return Findings(
-        *(row, fitter, structure, past_queues, prediction, ranked, differences),
-        *(recovery, at_random, baselines, _compare(fitter, rivals, folds, steps)),
+        row=row,
+        fitter=fitter,
+        structure=structure,
+        past_queues=past_queues,
+        prediction=prediction,
+        ranked=ranked,
+        differences=differences if signal else [],  # a random list's top holds no look-alikes
+        signal=signal,
+        recovery=recovery,
+        recovery_at_random=at_random,
+        baselines=baselines,
+        rivals=_compare(fitter, rivals, folds, steps),
     )
 
 

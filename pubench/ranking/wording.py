@@ -109,6 +109,8 @@ def describe_recovery(summary: Summary) -> Iterator[str]:
             f"  That is hardly better than chance. Held out at random, they reach "
             f"{at_random['auroc']:.3f}: the list finds mainly positives close to known ones."
         )
+    elif not found["signal"]:
+        yield "  That alone could be chance, but the verdicts show that the list works."
     elif summary["selection"]:
         yield "  Positives unlike the known ones will be harder to find."
 

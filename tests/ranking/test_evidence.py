@@ -96,3 +96,13 @@ def test_confirmed_nodes_appended_to_the_positives_bring_no_false_count():
     low, high = summary["hidden_positives"]["interval_90"]
     assert (low or 0) <= 50 and (high is None or high >= 50)
     assert (summary["hidden_positives"]["estimate"] or 50) >= 25
+
+
+def test_verdicts_show_signal_where_a_few_odd_known_positives_cannot(tmp_path):
+    given = job("random") | {"method": Confident}
+    given["positives"] = (given["nodes"].risk[TRUTH] - 0.5).abs().nsmallest(5).index
+    first = pubench.rank(**given, queue=tmp_path / "q.csv")
+    assert not first.attrs["summary"]["signal"] and not first.predicted.any()
+    queue = pd.read_csv(tmp_path / "q.csv")
+    second = pubench.rank(**given, reviewed=queue.assign(verdict=TRUTH[queue.node]))
+    assert second.attrs["summary"]["signal"] and second.predicted.any()
