@@ -16,7 +16,7 @@ from pubench.ranking.labels import Labels
 from pubench.ranking.progress import Steps
 from pubench.ranking.reasons import shared_traits
 from pubench.ranking.review_queue import Queue
-from pubench.ranking.selection import Difference, find_differences
+from pubench.ranking.selection import FEWEST_LOOK_ALIKES, Difference, find_differences
 from pubench.ranking.structure import Structure
 
 log = logging.getLogger("pubench")
@@ -35,8 +35,8 @@ class Findings:
     signal: bool
     recovery: Recovery
     recovery_at_random: Recovery | None
-    """Measured only when whole periods or clusters were not recovered."""
-    baselines: dict[str, Recovery]
+    """Measured only when whole clusters were not recovered."""
+    recovery_of_latest: Recovery | None
     rivals: dict[str, Recovery | str]
     """A method that failed has its message."""
 
@@ -75,6 +75,10 @@ class Findings:
         scores = self.scores[self.ranked]
         return counting.chances_by_rank(scores, self.calibrated, self.past_queues, self.labels)
 
+    @cached_property
+    def baselines(self) -> dict[str, Recovery]:
+        return held_out.measure_baselines(self.recovery.folds, self.structure, self.labels)
+
     def explain(self, nodes: np.ndarray) -> dict[int, Sequence[Reason]]:
         """The method's own reasons or, if it gives none, traits shared with the known positives."""
         if self.prediction.explain is None:
@@ -88,26 +92,28 @@ def investigate(
     fitter: Fitter, row: Row, rivals: Sequence[Row], past_queues: Sequence[Queue], steps: Steps
 ) -> Findings:
     graph, labels, seed = fitter.graph, fitter.labels, fitter.seed
-    large = held_out.is_large(graph)
+    large, structure = held_out.is_large(graph), Structure(graph)
     steps.seconds_per_fit = row.method.cost(graph).seconds
     steps.fits_left = 1 if large else 1 + held_out.FOLDS * (1 + len(rivals))
     with steps.step(f"Fitting {row.label} with all known positives", fits=1):
         prediction = fitter.final(row)
-        structure, ranked = Structure(graph), labels.best_first(prediction.probabilities)
-        called = int(np.asarray(prediction.decisions)[ranked].sum())
-        differences = find_differences(structure, labels, ranked, called, seed)
 
-    own = held_out.measure_own_folds(prediction, labels) if large else None
-    clustered = any(each.kind == "closeness" and each.higher for each in differences)
-    folds = own.folds if own else held_out.draw_folds(structure, labels, seed, clustered)
-    steps.fits_left = len(folds.hidden) * (len(rivals) + (0 if own else 1))
-    with steps.step(f"Testing {row.label} on held-out positives", 0 if own else len(folds.hidden)):
-        recovery, at_random = own or fitter.recovery(row, folds), None
+    shared = held_out.measure_own_folds(prediction, labels) if large else None
+    folds = shared.folds if shared else held_out.draw_folds(structure, labels, seed)
+    latest = held_out.draw_latest(structure, labels, seed)
+    fits = 0 if shared else len(folds.hidden) + (1 if latest else 0)
+    steps.fits_left = fits + len(folds.hidden) * len(rivals)
+    with steps.step(f"Testing {row.label} on held-out positives", fits):
+        recovery, at_random = shared or fitter.recovery(row, folds), None
+        of_latest = fitter.recovery(row, latest) if latest else None
         signal = recovery.signal or counting.best_beat_drawn(past_queues, labels)
-        if not signal and folds.by in ("time", "cluster"):
+        if not signal and folds.by == "cluster":
             at_random = fitter.recovery(row, held_out.draw_random_folds(graph, labels, seed))
             signal = at_random.signal
-        baselines = held_out.measure_baselines(folds, structure, labels)
+
+    ranked = labels.best_first(prediction.probabilities)
+    called = int(np.asarray(prediction.decisions)[ranked].sum())
+    top = ranked[: max(called, FEWEST_LOOK_ALIKES) if signal else 0]
     return Findings(
         row=row,
         fitter=fitter,
@@ -115,11 +121,11 @@ def investigate(
         past_queues=past_queues,
         prediction=prediction,
         ranked=ranked,
-        differences=differences if signal else [],  # a random list's top holds no look-alikes
+        differences=find_differences(structure, labels, top, seed),
         signal=signal,
         recovery=recovery,
         recovery_at_random=at_random,
-        baselines=baselines,
+        recovery_of_latest=of_latest,
         rivals=_compare(fitter, rivals, folds, steps),
     )
 

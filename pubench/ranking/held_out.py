@@ -1,7 +1,7 @@
 """How well a method finds known positives that it was not told about. It needs no negatives.
 
 Positives that were found together are easy to find from each other, which says little about the
-others. So each fold is a period of time or a set of whole clusters, where the graph allows.
+others. So the folds are whole clusters and, where edges have times, the latest are held out too.
 """
 
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ Grouping = Literal["time", "cluster", "random", "method"]
 @dataclass(frozen=True, eq=False)
 class Folds:
     hidden: list[np.ndarray]
-    """The known positives that each fit is not told about. In time, the latest come first."""
+    """The known positives that each fit is not told about."""
     by: Grouping
 
 
@@ -68,13 +68,9 @@ def is_large(graph: Graph) -> bool:
     return graph.num_nodes + graph.num_edges > SMALL_GRAPH
 
 
-def draw_folds(structure: Structure, labels: Labels, seed: int, clustered: bool = False) -> Folds:
-    """By time if there is one, unless the known positives are known to be `clustered`."""
+def draw_folds(structure: Structure, labels: Labels, seed: int) -> Folds:
     # Reviewed positives were chosen for their scores, so they would flatter the method.
     known = np.random.default_rng(seed).permutation(np.flatnonzero(labels.first_positives))
-    if structure.first_seen is not None and not clustered:
-        latest_first = np.argsort(-structure.first_seen[known], kind="stable")
-        return _cut(known[latest_first], "time", structure.graph)
     among_known = structure.links[known][:, known]
     if not among_known.nnz:
         return _cut(known, "random", structure.graph)
@@ -88,6 +84,15 @@ def draw_folds(structure: Structure, labels: Labels, seed: int, clustered: bool 
 def draw_random_folds(graph: Graph, labels: Labels, seed: int) -> Folds:
     known = np.flatnonzero(labels.first_positives)
     return _cut(np.random.default_rng(seed).permutation(known), "random", graph)
+
+
+def draw_latest(structure: Structure, labels: Labels, seed: int) -> Folds | None:
+    """The fifth of the known positives that appear last, where that is worth one more fit."""
+    known = np.random.default_rng(seed).permutation(np.flatnonzero(labels.first_positives))
+    if is_large(structure.graph) or structure.first_seen is None or len(known) < FOLDS**2:
+        return None
+    latest_first = known[np.argsort(-structure.first_seen[known], kind="stable")]
+    return Folds([latest_first[: len(known) // FOLDS]], "time")
 
 
 def _cut(known: np.ndarray, by: Grouping, graph: Graph) -> Folds:

@@ -73,13 +73,12 @@ class Trait:
 
 
 def find_differences(
-    structure: Structure, labels: Labels, ranked: np.ndarray, predicted: int, seed: int
+    structure: Structure, labels: Labels, top: np.ndarray, seed: int
 ) -> list[Difference]:
-    """The strongest first. `predicted` is how many of the `ranked` nodes are called positive."""
+    """The strongest first. `top` is as much of the list as looks positive, which may be none."""
     known = np.flatnonzero(labels.first_positives)
-    top = np.flatnonzero(labels.positive & labels.reviewed)
-    if len(top) < FEWEST_LOOK_ALIKES:
-        top = np.append(top, ranked[: max(predicted, FEWEST_LOOK_ALIKES)])
+    confirmed = np.flatnonzero(labels.positive & labels.reviewed)
+    top = confirmed if len(confirmed) >= FEWEST_LOOK_ALIKES else np.append(confirmed, top)
     rest = np.flatnonzero(labels.listed | labels.reviewed)  # as it was before any review
     rng = np.random.default_rng(seed)
     groups = [
@@ -156,6 +155,8 @@ def _differ(first: np.ndarray, second: np.ndarray, tests: int) -> bool:
 
 
 def _beyond_top(trait: Trait, tests: int) -> bool:
+    if not len(trait.top):
+        return False
     further_out = (0.5 - share_above(trait.known, trait.top).mean()) * trait.lead > 0
     return bool(further_out) and _differ(trait.known, trait.top, tests)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pubench.inputs.reading import Inputs
 from pubench.ranking.findings import Findings
-from pubench.ranking.held_out import Recovery, share_above
+from pubench.ranking.held_out import Recovery, measure_baselines, share_above
 from pubench.ranking.options import RankOptions
 from pubench.ranking.reasons import Driver
 from pubench.ranking.review_queue import Queue
@@ -46,7 +46,8 @@ def summarize(
         "signal": findings.signal,
         "held_out": _recovery(findings.recovery),
         "held_out_at_random": at_random and _recovery(at_random),
-        "baselines": {name: _recovery(each) for name, each in findings.baselines.items()},
+        "baselines": _recoveries(findings.baselines),
+        "held_out_latest": _latest(findings),
         "selection": [asdict(each) for each in findings.differences],
         "drivers": None if drivers is None else [asdict(each) for each in drivers],
         "reasons": "model" if findings.prediction.explain else "shared traits",
@@ -98,13 +99,23 @@ def _recovery(recovery: Recovery) -> Summary:
         "by": folds.by,
         "auroc": recovery.auroc,
         "auroc_standard_error": float(places.std(ddof=1) / np.sqrt(len(places))),
-        "auroc_of_latest": float(1 - recovery.places[0].mean()) if folds.by == "time" else None,
         "in_top_1_percent": float((places <= 0.01).mean()),
         "in_top_10_percent": float((places <= 0.1).mean()),
         "recall": recovery.recall,
         "p_value": recovery.p_value,
         "signal": recovery.signal,
     }
+
+
+def _recoveries(recoveries: dict[str, Recovery]) -> Summary:
+    return {name: _recovery(each) for name, each in recoveries.items()}
+
+
+def _latest(findings: Findings) -> Summary | None:
+    if (recovery := findings.recovery_of_latest) is None:
+        return None
+    baselines = measure_baselines(recovery.folds, findings.structure, findings.labels)
+    return _recovery(recovery) | {"baselines": _recoveries(baselines)}
 
 
 def _hidden(findings: Findings) -> Summary | None:

@@ -16,7 +16,6 @@ NO_SIGNAL = (
     "on this ranking. No node is predicted positive."
 )
 HELD_OUT = {
-    "time": "by time",
     "cluster": "of whole clusters",
     "random": "at random",
     "method": "of the method's own",
@@ -90,18 +89,7 @@ def describe_recovery(summary: Summary) -> Iterator[str]:
         f"{found['in_top_1_percent']:.0%} of them in the top 1% and "
         f"{found['in_top_10_percent']:.0%} in the top 10%."
     )
-
-    def baselines(key: str) -> str:
-        measures = summary["baselines"]
-        return ", ".join(f"{BASELINES[name]} {each[key]:.3f}" for name, each in measures.items())
-
-    yield (
-        f"  AUROC {found['auroc']:.3f} ± {found['auroc_standard_error']:.3f}; on the same folds, "
-        f"{baselines('auroc')}, chance 0.5."
-    )
-    if found["by"] == "time" and found["folds"] > 1:
-        latest = "auroc_of_latest"
-        yield f"  On the latest fold alone {found[latest]:.3f}; {baselines(latest)}."
+    yield f"  {_auroc(found, summary['baselines'])}, chance 0.5."
     if not summary["signal"]:
         yield NO_SIGNAL
     elif at_random := summary["held_out_at_random"]:
@@ -113,6 +101,14 @@ def describe_recovery(summary: Summary) -> Iterator[str]:
         yield "  That alone could be chance, but the verdicts show that the list works."
     elif summary["selection"]:
         yield "  Positives unlike the known ones will be harder to find."
+    if latest := summary["held_out_latest"]:
+        measures = _auroc(latest, latest["baselines"])
+        yield f"With the {latest['positives']:,} that appear last held out: {measures}."
+
+
+def _auroc(found: Summary, baselines: Summary) -> str:
+    others = ", ".join(f"{BASELINES[name]} {each['auroc']:.3f}" for name, each in baselines.items())
+    return f"AUROC {found['auroc']:.3f} ± {found['auroc_standard_error']:.3f}, against {others}"
 
 
 def describe_selection(summary: Summary) -> Iterator[str]:

@@ -20,7 +20,7 @@ def test_it_says_what_it_read_and_found(case):
         "Read 300 nodes",
         "2 features, 30 known positives",
         "Skipped 1 column (excluded): 'c'",
-        "on the same folds, degree 0.",
+        "against degree 0.",
         "not probabilities",
         "With 30 known positives held out in 5 folds",
         "27 (90% interval 14 to 54)",

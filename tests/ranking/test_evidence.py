@@ -62,6 +62,7 @@ def test_a_selection_is_named_and_leaves_only_a_lower_end(start):
     }
     assert not summary["calibrated"] and summary["expected_yield"] is None
     text = wording.describe_findings(summary)
+    assert ("With the 12 that appear last held out" in text) == (start == "time")
     assert "at least 144" in text and "are not probabilities" in text
 
 
@@ -92,10 +93,10 @@ def test_confirmed_nodes_appended_to_the_positives_bring_no_false_count():
     """Of 100 positives, 20 were known and 30 more came from the top of the first list."""
     case = Path(__file__).with_name("review-appended")
     ranked = pubench.rank(nodes=case / "nodes.csv", positives=case / "known_after.txt")
-    summary = ranked.attrs["summary"]
-    low, high = summary["hidden_positives"]["interval_90"]
-    assert (low or 0) <= 50 and (high is None or high >= 50)
-    assert (summary["hidden_positives"]["estimate"] or 50) >= 25
+    hidden = ranked.attrs["summary"]["hidden_positives"]
+    low, high = hidden["interval_90"]
+    assert (low or 0) <= 50 and (high is None or high >= 50) and (hidden["estimate"] or 50) >= 25
+    assert ranked.node[:50].isin([f"n{at}" for at in range(100)]).sum() >= 20
 
 
 def test_verdicts_show_signal_where_a_few_odd_known_positives_cannot(tmp_path):

@@ -68,11 +68,12 @@ def test_whole_clusters_are_held_out_so_that_closeness_earns_nothing():
     assert held_out.measure_baselines(at_random, rings, LABELS)["pagerank"].auroc > 0.95
 
 
-def test_with_times_the_first_fold_holds_the_latest_to_appear():
+def test_with_times_the_latest_to_appear_are_held_out():
     nodes = np.tile(np.arange(40), 2)
     timed = structure(Edges([nodes, nodes + 100], time=np.append(np.arange(40), [99] * 40)))
-    folds = held_out.draw_folds(timed, LABELS, 0)
+    folds = held_out.draw_latest(timed, LABELS, 0)
     assert folds.by == "time" and sorted(folds.hidden[0]) == list(range(32, 40))
+    assert held_out.draw_latest(structure(), LABELS, 0) is None
 
 
 def test_pagerank_agrees_with_a_linear_solve():
