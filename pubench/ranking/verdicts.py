@@ -85,6 +85,8 @@ def holds_verdicts(path: Path) -> bool:
 
 
 def _columns(source: Any, options: ReadOptions) -> Columns:
+    if hasattr(source, "iloc") and not hasattr(source, "columns"):  # a series, indexed by id
+        source = source.rename_axis(NODE).reset_index(name=VERDICT)
     if isinstance(source, Mapping):
         cells = ["" if verdict is None else str(verdict) for verdict in source.values()]
         return {NODE: [str(key) for key in source], VERDICT: cells}

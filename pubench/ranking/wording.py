@@ -12,7 +12,7 @@ from pubench.ranking.reasons import date, number, without_index
 from pubench.ranking.summary import Summary
 
 NO_SIGNAL = (
-    "No signal: the held-out positives ranked hardly better than chance, if at all. Do not rely "
+    "No signal: the held-out positives did not rank clearly better than chance. Do not rely "
     "on this ranking. No node is predicted positive."
 )
 HELD_OUT = {
@@ -94,7 +94,7 @@ def describe_recovery(summary: Summary) -> Iterator[str]:
         yield NO_SIGNAL
     elif at_random := summary["held_out_at_random"]:
         yield (
-            f"  That is hardly better than chance. Held out at random, they reach "
+            f"  That could be chance. Held out at random, they reach "
             f"{at_random['auroc']:.3f}: the list finds mainly positives close to known ones."
         )
     elif not found["signal"]:

@@ -66,7 +66,12 @@ def test_rounds_may_be_joined_or_given_in_any_order(case, filled, tmp_path):
 
 def test_without_the_drawn_rows_or_their_chances_there_is_only_a_lower_end(case, filled):
     skipped = filled.assign(verdict=filled.verdict.where(filled.chance_one_in == "1", ""))
-    for table in (filled[["node", "verdict"]], skipped, filled[:18]):
+    for table in (
+        filled[["node", "verdict"]],
+        filled.set_index("node").verdict,
+        skipped,
+        filled[:18],
+    ):
         hidden = outcome(case, table)[2]
         assert (hidden["basis"], hidden["estimate"], hidden["interval_90"][1]) == (
             "method",
