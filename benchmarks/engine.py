@@ -22,7 +22,7 @@ import torch
 from tabulate import tabulate
 
 import pubench
-from pubench.core.graph import dense
+from pubench.core.arrays import dense
 from pubench.runner.provenance import hardware, versions
 from pubench.tasks.pu import PU
 

@@ -11,11 +11,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from pubench.core.arrays import Categories, as_categories, digest_of, whole_numbers
-from pubench.core.arrays import Matrix as Matrix
-from pubench.core.arrays import as_array as as_array
-from pubench.core.arrays import dense as dense
-from pubench.core.arrays import read_only as read_only
+from pubench.core.arrays import (
+    Categories,
+    Matrix,
+    as_array,
+    as_categories,
+    dense,
+    digest_of,
+    read_only,
+    whole_numbers,
+)
 from pubench.core.edges import Edges, as_edge_index, pack, plain_edge_index
 from pubench.core.errors import UsageError
 from pubench.core.pyg import graph_arguments

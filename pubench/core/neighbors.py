@@ -7,7 +7,7 @@ from importlib import import_module
 
 import numpy as np
 
-from pubench.core.graph import Matrix, dense
+from pubench.core.arrays import Matrix, dense
 
 EXACT_UP_TO = 30_000  # nodes; the exact search takes time that grows with their square
 SEARCH_MEGABYTES = 64  # of distances at a time; scikit-learn's default peaks at several gigabytes

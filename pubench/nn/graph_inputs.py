@@ -7,8 +7,9 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from pubench.core.arrays import dense
 from pubench.core.features import Scaling, scale_features
-from pubench.core.graph import Graph, dense
+from pubench.core.graph import Graph
 from pubench.nn.attention import Neighborhoods
 from pubench.nn.operators import linear
 from pubench.nn.sparse_matrix import SparseMatrix

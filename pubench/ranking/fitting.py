@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from pubench.core.arrays import read_only
 from pubench.core.errors import UsageError
-from pubench.core.graph import Graph, read_only
+from pubench.core.graph import Graph
 from pubench.core.method import Method, Prediction
 from pubench.plan.methods import Row
 from pubench.ranking import held_out

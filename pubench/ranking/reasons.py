@@ -8,7 +8,8 @@ from itertools import starmap
 
 import numpy as np
 
-from pubench.core.graph import Graph, dense
+from pubench.core.arrays import dense
+from pubench.core.graph import Graph
 from pubench.core.method import Reason
 from pubench.inputs.reading import Inputs
 from pubench.ranking.labels import Labels

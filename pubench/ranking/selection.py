@@ -13,7 +13,8 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from pubench.core.graph import Graph, dense
+from pubench.core.arrays import dense
+from pubench.core.graph import Graph
 from pubench.ranking.held_out import share_above
 from pubench.ranking.labels import Labels
 from pubench.ranking.structure import Structure

@@ -12,8 +12,8 @@ from unittest import SkipTest
 
 import numpy as np
 
+from pubench.core.arrays import dense
 from pubench.core.errors import UsageError
-from pubench.core.graph import dense
 from pubench.core.memo import remembering
 from pubench.core.method import Method, Prediction, Problem
 from pubench.core.specs import expand

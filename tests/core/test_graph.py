@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from torch_geometric.utils import remove_self_loops, to_undirected
 
 from pubench import Graph, UsageError, scale_features
-from pubench.core.graph import dense
+from pubench.core.arrays import dense
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -6,7 +6,7 @@ import torch
 from scipy import sparse
 
 from pubench import nn
-from pubench.core.graph import as_array
+from pubench.core.arrays import as_array
 from pubench.core.registry import current
 from pubench.nn import cuda_graph, training
 from pubench.tasks.pu import PU
