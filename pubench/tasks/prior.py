@@ -34,7 +34,9 @@ def estimate_prior(graph: Graph, labeled_mask: np.ndarray, seed: int = 0) -> flo
 def _leave_one_out_scores(graph: Graph, labeled: np.ndarray) -> np.ndarray:
     """Standardised ridge scores, from each node's own features and their smoothed copy."""
     own = compress_features(graph.features, columns=graph.columns)
-    x = np.hstack([_evened(own), _evened(smooth(graph, own))])
+    # A true mean. Hubs are often likelier to be known, and longer rows would give them away.
+    around = smooth(graph, own) / smooth(graph, np.ones_like(own[:, :1]))
+    x = np.hstack([_evened(own), _evened(around)])
     x -= x.mean(axis=0)
     target = labeled - labeled.mean()
     penalty = 2 * len(x) / labeled.sum()  # the fewer the labels, the blunter the model

@@ -47,6 +47,16 @@ def test_it_finds_the_share_that_was_planted(make, share, rate):
     assert np.abs(errors).mean() < 0.25
 
 
+def test_it_does_not_collapse_when_hubs_are_likelier_to_be_known():
+    rng = np.random.default_rng(0)
+    truth, activity = rng.random(NODES) < 0.3, rng.lognormal(size=NODES)
+    edges = rng.choice(NODES, (2, 8 * NODES), p=activity / activity.sum())
+    x = rng.normal(size=(NODES, 8)) + truth[:, None]
+    graph = Graph(x, edges[:, truth[edges[0]] == truth[edges[1]]])
+    labeled = truth & (rng.random(NODES) < activity / 8)
+    assert 1 / 3 < estimate_prior(graph, labeled, 0) / truth[~labeled].mean() < 1.25
+
+
 def test_rounding_does_not_move_it():
     graph, labeled, _ = draw(words, 0.3, 0.02)
     rounded = graph.x * (1 + 1e-6 * np.random.default_rng(1).normal(size=graph.x.shape))
