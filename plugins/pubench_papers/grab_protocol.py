@@ -12,12 +12,13 @@ FEW_SEEDS = 3
 
 
 def paper_params(method: type[Method], dataset: str) -> dict[str, Any]:
-    """Where the authors depart from the defaults for a dataset."""
+    """Where the authors depart from the defaults."""
+    params: dict[str, Any] = {"epochs": 1000} if method.title == "LSDAN" else {}  # as for the rest
     if dataset == "mmorpg":  # it comes standardised
-        return accepted(method, {"scaling": "none"})
+        return params | accepted(method, {"scaling": "none"})
     if dataset == "wikics" and issubclass(method, nn.GCNMethod):
         return {"scaling": "rowsum", "epochs": 2000, "patience": 0}
-    return {}
+    return params
 
 
 def accepted(method: type[Method], params: dict[str, Any]) -> dict[str, Any]:

@@ -13,12 +13,16 @@ from pubench_papers.grab_protocol import (
     PAPER,
     SPLIT_SEED,
     accepted,
-    is_cora,
     paper_params,
 )
 
 PUBLISHED = Path(__file__).with_name("published")
 GRID = {"hidden": [16, 32, 64, 128], "layers": [2, 3, 4]}  # Section V-E
+BEST_EPOCH = {"select": "validation", "validation_patience": 300}
+OUR_READING = (
+    "The paper names width and depth alone, and no grid for LSDAN. That it also chose the epoch on "
+    "the validation nodes is our reading."
+)
 
 
 @experiment(task="pu", datasets=DATASETS, published=PUBLISHED / "grab-table2.csv", paper=PAPER)
@@ -48,25 +52,23 @@ def table2(scope: Scope) -> Design:
 )
 def table3(scope: Scope) -> Design:
     """GRAB, Table III: default parameters, with and without the prior."""
-    cells = scope.plan(paper_params, prior=["unknown", "known"], split_seed=SPLIT_SEED)
-    return Design(scope.limit(cells, "lsdan", seeds=FEW_SEEDS, runs_on=lambda d: d != "mmorpg"))
+    return Design(scope.plan(paper_params, prior=["unknown", "known"], split_seed=SPLIT_SEED))
 
 
 @experiment(
     task="pu",
-    methods=METHODS.replace("lsdan,", ""),
+    methods=METHODS,
     datasets=DATASETS,
     seeds=FEW_SEEDS,
     published=PUBLISHED / "grab-table4.csv",
     paper=PAPER,
 )
 def table4(scope: Scope) -> Design:
-    """GRAB, Table IV: width and depth tuned on validation nodes of both classes."""
+    """GRAB, Table IV: width, depth and epoch chosen on validation nodes of both classes."""
 
     def params(method: type[Method], dataset: str) -> dict[str, Any]:
-        return paper_params(method, dataset) | accepted(method, GRID)
+        grid = {"hidden": [64]} if method.title == "LSDAN" else accepted(method, GRID)
+        return paper_params(method, dataset) | grid | accepted(method, BEST_EPOCH)
 
     cells = scope.plan(params, tune=True, validation="negatives", split_seed=SPLIT_SEED)
-    note = "The paper gives no grid for LSDAN, so it is left out unless --methods names it."
-    notes = [] if "methods" in scope.given else [note]
-    return Design(scope.limit(cells, "node2vec", "argva", runs_on=is_cora), notes)
+    return Design(cells, [OUR_READING])

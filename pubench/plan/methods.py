@@ -97,11 +97,12 @@ def rows_of(
     A label shows the parameters that the user varied and, unless they named the row, those that
     they changed.
     """
-    grid = {k: v if isinstance(v, list) else [v] for k, v in (defaults or {}).items()} | spec.grid
-    if tune and all(len(values) == 1 for values in grid.values()):
+    defaults = {key: value for key, value in (defaults or {}).items() if key not in spec.grid}
+    grid = {k: v if isinstance(v, list) else [v] for k, v in defaults.items()} | spec.grid
+    varied = [key for key, values in spec.grid.items() if len(values) > 1]
+    if tune and not (varied or any(isinstance(value, list) for value in defaults.values())):
         grid = dict(entry.value.grid) | grid
     methods = [entry.value.configure(entry.name, params) for params in expand(grid)]
-    varied = [key for key, values in spec.grid.items() if len(values) > 1]
     for candidates in [methods] if tune else [[method] for method in methods]:
         params, changed = candidates[0].params, candidates[0].changed_params
         shown = [] if tune else list(varied)

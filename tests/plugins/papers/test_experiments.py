@@ -30,10 +30,10 @@ def planned(name, **narrowing):
 
 def keys(cells):
     return {
-        cell.run(seed, "cpu", candidate).key
+        run.key
         for cell in cells
-        for seed in cell.seeds
         for candidate in cell.row.candidates
+        for run in cell.runs("cpu", candidate)
     }
 
 
@@ -47,7 +47,7 @@ def figure_data(name, graph, folder):
     ("name", "cells", "spot", "printed"),
     [
         ("grab-table3", 80, ("nre", "mmorpg", "known", "f1"), (0.953, 0.019)),
-        ("grab-table4", 35, ("grab", "citeseer", "unknown", "accuracy"), (0.928, 0.008)),
+        ("grab-table4", 40, ("grab", "citeseer", "unknown", "accuracy"), (0.928, 0.008)),
         ("pssl-table2", 21, ("gcn-sknn", "20news3", None, "accuracy"), (0.66, 0.05)),
     ],
 )
@@ -79,7 +79,8 @@ def test_table3_is_what_pubench_run_would_do(graph, dataset, methods):
 def test_table4_is_what_pubench_run_would_tune(graph):
     table = planned("grab-table4", methods="nre", datasets={"cora": graph})
     setting = {"seeds": 3, "split_seed": 0, "tune": True, "validation": "negatives"}
-    by_hand = plan(Registry(), "nre[hidden=16|32|64|128,layers=2|3|4]", {"cora": graph}, **setting)
+    nre = "nre[hidden=16|32|64|128,layers=2|3|4,select=validation,validation_patience=300]"
+    by_hand = plan(Registry(), nre, {"cora": graph}, **setting)
     assert keys(table.design.cells) == keys(by_hand)
 
 
@@ -96,7 +97,7 @@ def test_all_needs_no_data_to_be_planned(no_data):
     experiments = plan_experiments(Registry(), "all")
     cells = [cell for each in experiments for cell in each.design.cells]
     assert {each.name[:4] for each in experiments} >= {"grab", "pssl"}
-    assert {cell.source.name for cell in cells if not cell.missing_data} == {"wine"}
+    assert {cell.source.name for cell in cells if not cell.source.missing_data} == {"wine"}
 
 
 def test_dataset_statistics_stand_beside_the_published_ones(no_data):
