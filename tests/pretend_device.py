@@ -123,6 +123,8 @@ class _Graph:
         self.operators, self.generators = [], set()
 
     def register_generator_state(self, generator):
+        if _generator_cards.get(generator._cdata) is None:
+            raise RuntimeError("Expected a 'cuda' device type for generator")
         self.generators.add(generator._cdata)
 
     def record(self, func, args, kwargs, out):

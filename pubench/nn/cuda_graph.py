@@ -25,12 +25,14 @@ def run_and_capture(
     `step` may change only `state` and `generators`. Its replay is returned if, from the same start,
     it gives the same bits as those steps. Otherwise `step` itself is.
     """
-    start, stream = _Snapshot(state, generators), _side_stream(state[0].device)
-    stream.wait_stream(torch.cuda.current_stream())
+    device = state[0].device
+    generators = [generator for generator in generators if generator.device.type == "cuda"]
+    start, stream = _Snapshot(state, generators), _side_stream(device)
+    stream.wait_stream(torch.cuda.current_stream(device))
     with torch.cuda.stream(stream):  # also the warm-up that a capture needs
         for _ in range(CHECKED_STEPS):
             step()
-    torch.cuda.current_stream().wait_stream(stream)
+    torch.cuda.current_stream(device).wait_stream(stream)
     if failures or os.environ.get("PUBENCH_CUDA_GRAPHS") == "0":
         return step
     expected = _Snapshot(state, generators)
@@ -42,10 +44,10 @@ def run_and_capture(
         if expected.holds():
             return replay
         failures.append("replayed steps differ from ordinary ones")
-    except RuntimeError as error:
+    except Exception as error:  # the same step has just run, so the fault is the capture's
         failures.append(str(error).partition("\n")[0])
         # A capture that broke off leaves its generators marked as being captured.
-        for generator in (*generators, torch.cuda.default_generators[state[0].device.index]):
+        for generator in (*generators, torch.cuda.default_generators[device.index]):
             generator.graphsafe_set_state(generator.clone_state())
     log.warning("Training goes on more slowly, without CUDA graphs: %s", failures[-1])
     expected.restore()

@@ -14,7 +14,7 @@ from pubench.cli import app
 from pubench.core.registry import Registry
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = ("tutorial.md", "plugins.md", "protocols.md", "running.md")
+PAGES = ("tutorial.md", "plugins.md", "engine.md", "protocols.md", "running.md")
 TEXT = "".join((DOCS / page).read_text(encoding="utf-8") for page in PAGES)
 FILES = dict(re.findall(r"`(\w+\.\w+)`:\n\n```(?:python|toml)\n(.*?)```", TEXT, re.DOTALL))
 SNIPPETS = [
