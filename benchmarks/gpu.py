@@ -42,14 +42,10 @@ def timed_fit(method, splits, device):
 
 
 def mean_score(splits, predictions):
-    """F1 for PU, and accuracy for SSL, in points."""
-    scores = []
-    for split, prediction in zip(splits, predictions, strict=True):
-        truth, calls = split.truth[split.test_mask], prediction.decisions[split.test_mask]
-        is_binary = prediction.probabilities.ndim == 1
-        f1 = 2 * (truth * calls).sum() / (truth.sum() + calls.sum())
-        scores.append(f1 if is_binary else np.mean(truth == calls))
-    return 100 * np.mean(scores)
+    """F1, or accuracy for a task that has none, in points."""
+    pairs = zip(splits, predictions, strict=True)
+    scores = [split.score(split.answer(prediction)).metrics for split, prediction in pairs]
+    return 100 * np.mean([each.get("f1", each["accuracy"]) for each in scores])
 
 
 def compare(task, method, graph, options):
@@ -112,7 +108,9 @@ def main():
     if fits and not options.quick:
         plain = 1000 * fits * engine.plain_epoch(graph, options.device)
         ratio = plain / rows["pu", "grab"]["Card (s)"]
-        print(f"\nPlain PyG on the card, scaled to GRAB's {fits} fits: {plain:.0f} s ({ratio:.0f}×)")
+        print(
+            f"\nPlain PyG on the card, scaled to GRAB's {fits} fits: {plain:.0f} s ({ratio:.0f}×)"
+        )
     sys.exit(not passed or any(row["Faults"] for row in rows.values()))
 
 
