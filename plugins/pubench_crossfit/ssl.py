@@ -31,7 +31,7 @@ class Crossfit(Method):
     """The most topics of a text, and the most principal components of a table."""
     landmarks: Annotated[int, Field(ge=1, le=5000)] = 400
 
-    def cost(self, graph: Graph) -> Cost:
+    def estimate_cost(self, graph: Graph) -> Cost:
         width = min(graph.num_features, self.dimensions)
         return Cost(
             seconds=graph.num_nodes * (150 + 2 * width) * 1e-6,

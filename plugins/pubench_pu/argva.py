@@ -24,7 +24,7 @@ class Argva(EmbeddingMethod):
     scaling: Scaling = "auto"
     """Here `auto` leaves a bag of words as it is, like the authors."""
 
-    def cost(self, graph: Graph) -> Cost:
+    def estimate_cost(self, graph: Graph) -> Cost:
         floats = graph.num_nodes * (20 * self.hidden + 500) + 20 * graph.num_edges
         floats += 3 * graph.features.size
         return Cost(self.encoder_epochs * floats * SECONDS_PER_FLOAT, 4 * floats)

@@ -41,7 +41,7 @@ class BLP(Method):
         if graph.num_edges == 0:
             raise UsageError("it needs a graph, and this dataset has no edges.")
 
-    def cost(self, graph: Graph) -> Cost:
+    def estimate_cost(self, graph: Graph) -> Cost:
         values = graph.features.size / 5 + 2 * graph.num_edges + 40 * graph.num_nodes
         memory = 100 * self.hidden * graph.num_nodes + 100 * graph.num_edges
         return Cost(SECONDS_A_VALUE * self.epochs * self.hidden * values, memory)

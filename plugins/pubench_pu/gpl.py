@@ -32,8 +32,8 @@ class GPL(nn.GCNMethod):
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.2
     """The share of P that is hidden until the last round, and serves to estimate the prior."""
 
-    def cost(self, graph: Graph) -> Cost:
-        a_round = super().cost(graph)
+    def estimate_cost(self, graph: Graph) -> Cost:
+        a_round = super().estimate_cost(graph)
         return Cost(a_round.seconds * (1 + self.max_rounds), a_round.memory)
 
     def rounds(self, problem: PUProblem) -> nn.Rounds:

@@ -48,8 +48,8 @@ class Grab(nn.GCNMethod):
             best, best_loss = trace[-1], trained.loss
         return Prediction(best.probabilities, prior=best.prior, trace=trace)
 
-    def cost(self, graph: Graph) -> Cost:
-        one = super().cost(graph)
+    def estimate_cost(self, graph: Graph) -> Cost:
+        one = super().estimate_cost(graph)
         return Cost(one.seconds * min(1 + self.max_rounds, USUAL_ROUNDS), one.memory)
 
     def loss(self, logits: Tensor, batch: nn.Batch) -> Tensor:

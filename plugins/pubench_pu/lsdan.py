@@ -31,7 +31,7 @@ class Lsdan(SingleSeedMethod):
     scaling: Scaling = "auto"
     """Here `auto` leaves a bag of words as it is."""
 
-    def cost(self, graph: Graph) -> Cost:
+    def estimate_cost(self, graph: Graph) -> Cost:
         pairs = nn.estimate_pairs(graph.adjacency(), self.hops)
         widths = self.hidden * (self.layers - 1) + 16
         products = (pairs + 50 * self.hops * graph.num_nodes + 3 * graph.features.size) * widths

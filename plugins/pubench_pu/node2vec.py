@@ -28,7 +28,7 @@ class Node2Vec(EmbeddingMethod):
     q: PositiveFloat = 1.0
     """A step away from the previous node's neighbours has the weight 1/q."""
 
-    def cost(self, graph: Graph) -> Cost:
+    def estimate_cost(self, graph: Graph) -> Cost:
         pairs = graph.num_nodes * self.walks * self.length * self.window
         memory = graph.num_nodes * (20 * self.hidden + 12 * self.length + 128)
         return Cost(pairs * self.hidden * SECONDS_PER_PRODUCT, memory)

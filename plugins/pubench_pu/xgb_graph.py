@@ -36,7 +36,7 @@ class XGBGraph(Method):
     folds: Annotated[int, Field(ge=2)] = 4
     """Each model learns from one fold of the unlabeled nodes, and scores the others."""
 
-    def cost(self, graph: Graph) -> Cost:
+    def estimate_cost(self, graph: Graph) -> Cost:
         values = graph.num_nodes * min(graph.num_features, self._size(graph)) * (1 + self.hops)
         return Cost(seconds=SECONDS_A_VALUE * values * self.trees, memory=24 * values)
 

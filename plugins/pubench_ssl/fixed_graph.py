@@ -21,7 +21,7 @@ class FixedGraphMethod(ValidatedMethod):
         """At most how many edges it makes."""
         return 0
 
-    def cost(self, graph: Graph) -> Cost:
+    def estimate_cost(self, graph: Graph) -> Cost:
         pairs = self.pairs(graph) + graph.num_edges
         products = 3 * self.hidden * (graph.features.size + 3 * pairs)
         seconds = self.epochs * products / PRODUCTS_PER_SECOND

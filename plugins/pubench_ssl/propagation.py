@@ -28,7 +28,7 @@ class Propagation(Method):
         """`[points, classes]` probabilities."""
         raise NotImplementedError
 
-    def cost(self, graph: Graph) -> Cost:
+    def estimate_cost(self, graph: Graph) -> Cost:
         pairs = graph.num_nodes * min(self.k, graph.num_nodes) + graph.num_edges
         return graph_cost(graph, pairs, SECONDS_PER_PAIR * pairs)
 

@@ -39,7 +39,7 @@ class LearnedGraphMethod(NetworkMethod):
     temperature: PositiveFloat = 0.5
     encoder_width: PositiveInt = 16
 
-    def cost(self, graph: Graph) -> Cost:
+    def estimate_cost(self, graph: Graph) -> Cost:
         candidates = self._candidates(graph)
         width = self.samples * self.hidden + 2 * self.encoder_width
         seconds = self.epochs * 6 * candidates * width / PRODUCTS_PER_SECOND
@@ -48,7 +48,7 @@ class LearnedGraphMethod(NetworkMethod):
     def check(self, graph: Graph) -> None:
         import psutil
 
-        needed, memory = self.cost(graph).memory, psutil.virtual_memory().total
+        needed, memory = self.estimate_cost(graph).memory, psutil.virtual_memory().total
         if needed > MEMORY_SHARE * memory:
             advice = "Use pattern=extended" if self.pattern == "all" else "Lower k or extra"
             raise UsageError(

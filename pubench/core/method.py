@@ -191,7 +191,7 @@ class Method(Configurable):
         """Which of `graph.attributes`, such as weights, it reads. Users are told of the others."""
         return ()
 
-    def cost(self, graph: Graph) -> Cost:
+    def estimate_cost(self, graph: Graph) -> Cost:
         """What a fit would need. Hours, or more memory than there is, are announced beforehand."""
         return Cost()
 

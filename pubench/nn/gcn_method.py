@@ -118,7 +118,7 @@ class GCNMethod(Method):
             uses_weights = getattr(entry.value, "supports_edge_weight", False)
         return ("weights",) if self.weighted and uses_weights else ()
 
-    def cost(self, graph: Graph) -> Cost:
+    def estimate_cost(self, graph: Graph) -> Cost:
         x, nodes = graph.features, graph.num_nodes
         a_layer = 2 * (2 * graph.num_edges + nodes) + 3 * nodes * self.hidden
         products = self.hidden * (2 * x.size + self.layers * a_layer)

@@ -93,7 +93,7 @@ def investigate(
 ) -> Findings:
     graph, labels, seed = fitter.graph, fitter.labels, fitter.seed
     large, structure = held_out.is_large(graph), Structure(graph)
-    steps.seconds_per_fit = row.method.cost(graph).seconds
+    steps.seconds_per_fit = row.method.estimate_cost(graph).seconds
     steps.fits_left = 1 if large else 1 + held_out.FOLDS * (1 + len(rivals))
     with steps.step(f"Fitting {row.label} with all known positives", fits=1):
         prediction = fitter.final(row)

@@ -54,12 +54,12 @@ def announce(subject: str, method: Method, graph: Graph, fits: int) -> None:
     """Say beforehand if these fits would take hours, or more memory than there is."""
     if shortage := _memory_shortage(method, graph):
         log.warning(f"Warning: {subject} {shortage}.")
-    elif (seconds := fits * method.cost(graph).seconds) > LONG:
+    elif (seconds := fits * method.estimate_cost(graph).seconds) > LONG:
         log.warning(f"Warning: {subject} will take about {seconds / 3600:.2g} hours of one core.")
 
 
 def _memory_shortage(method: Method, graph: Graph) -> str:
-    if not (needed := method.cost(graph).memory):
+    if not (needed := method.estimate_cost(graph).memory):
         return ""
     import psutil
 

@@ -39,7 +39,7 @@ def test_the_network_equals_a_dense_version(hidden, layers):
 def test_neighbourhoods_that_cannot_fit_are_refused_before_they_are_stored():
     leaves = np.arange(1_000_000)
     star = Graph(np.ones((len(leaves), 1)), np.stack([0 * leaves, leaves]))
-    assert Lsdan().cost(star).memory > 4e12
+    assert Lsdan().estimate_cost(star).memory > 4e12
     tracemalloc.start()
     with pytest.raises(MemoryError, match=r"1,000,000,000,000 pairs .* 4 hops, .* 4,000.0 GB"):
         Lsdan().fit(PUProblem(graph=star, seed=0, labeled_mask=leaves < 5, prior=0.1))

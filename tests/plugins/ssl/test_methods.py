@@ -77,7 +77,7 @@ def test_a_graph_method_uses_the_given_edges(name):
 
 @pytest.mark.parametrize("name", sorted(METHODS.keys() - {"logreg", "svm"}))
 def test_it_knows_that_many_points_cost_much(name):
-    small, large = (METHODS[name]().cost(Graph(np.ones((n, 2)))) for n in (500, 500_000))
+    small, large = (METHODS[name]().estimate_cost(Graph(np.ones((n, 2)))) for n in (500, 500_000))
     assert small.seconds < 10 < large.seconds
     assert small.memory < 1e8 < large.memory
 
