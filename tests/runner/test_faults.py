@@ -50,6 +50,7 @@ def test_a_stopped_command_leaves_no_worker_and_resumes(lab, how, moment, kept):
     if how == signal.SIGINT:
         assert (status, output) == (130, "")
         after_start = messages.partition("remaining.\n")[2].replace("noise on import\n", "")
+        after_start = after_start.lstrip()  # some versions of Typer end the line of the ^C
         assert after_start.startswith("Interrupted.") and after_start.count("\n") == 1
     before = lab.stored()
     assert len(before) == kept
