@@ -24,7 +24,7 @@ def test_the_page_draws_offline_and_keeps_text_as_text(browser, tmp_path):
     ranked = pubench.rank(edges, nodes, ids[:30], method=Explained, report=file)
 
     page, events = browser.new_page(), []
-    page.on("pageerror", events.append)
+    page.on("pageerror", lambda error: events.append(error))
     page.on("request", lambda request: request.url != file.as_uri() and events.append(request.url))
     page.goto(file.as_uri())
     for chart in ("expected-yield", "held-out-positives", "drivers"):

@@ -18,7 +18,7 @@ LONG = "grab[hidden=16,epsilon=0.9,layers=2,dropout=0.%d]"
 def visit(browser, tmp_path):
     """Opens a report. The page may neither fail nor ask for another file."""
     page, events, file = browser.new_page(), [], tmp_path / "visited.html"
-    page.on("pageerror", events.append)
+    page.on("pageerror", lambda error: events.append(error))
     page.on("console", lambda message: message.type == "error" and events.append(message.text))
     page.on("request", lambda request: request.url != file.as_uri() and events.append(request.url))
 
