@@ -1,11 +1,15 @@
 """Time every method and every command, on a small and a large generated graph.
 
-    python benchmarks/product.py [methods] [commands]
+    python benchmarks/product.py [methods] [commands] [--against PYTHON]
 
-Run it on a quiet machine.
+Run it on a quiet machine. PYTHON is an interpreter with another version of pubench, whose commands
+are timed in turn with ours.
 """
 
+import argparse
 import contextlib
+import os
+import shutil
 import subprocess
 import sys
 import time
@@ -19,6 +23,7 @@ from tabulate import tabulate
 import pubench
 
 SIZES = {"small": (1_000, 3_000, 64), "large": (20_000, 100_000, 64)}
+REPEATS = 2  # the quickest counts, so that no command is charged for a cold cache
 SMALL_ONLY = {"lsdan"}  # its work grows with the pairs within four hops, here nearly all of them
 
 
@@ -67,12 +72,13 @@ def calls(way):
         paper,
     )
     board = f"board-{way}"
-    yield (
-        "leaderboard update: stored",
-        f"leaderboard update --dir {board}",
-        lambda **options: pubench.update_leaderboard(board, **options),
-        paper | {"seeds": 2},
-    )
+    for name in ("leaderboard update: a new board", "leaderboard update: stored"):
+        yield (
+            name,
+            f"leaderboard update --dir {board}",
+            lambda **options: pubench.update_leaderboard(board, **options),
+            paper | {"seeds": 2},
+        )
     yield (
         "leaderboard check: 2 seeds of nre, small",
         f"leaderboard check --dir {board}",
@@ -83,25 +89,40 @@ def calls(way):
     yield "new method", f"new method {way}", lambda: pubench.new("method", way), {}
 
 
-def commands():
+def commands(against):
     """Wall seconds from the shell, start-up included, and from a running Python."""
     for size in SIZES:
         write_files(size)
-    rows = []
-    for (name, words, _, options), (_, _, twin, arguments) in zip(
-        calls("shell"), calls("twin"), strict=True
-    ):
-        words = [*words.split(), *(f"--{option}={value}" for option, value in options.items())]
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "pubench", *words], check=True, capture_output=True)
-        middle = time.perf_counter()
-        twin(**arguments)
-        rows.append([name, middle - start, time.perf_counter() - middle])
-    print(tabulate(rows, ["Command", "Shell (s)", "Python (s)"], "pipe", floatfmt=".1f"))
+    pythons = {"Shell": sys.executable} | ({"Other": against} if against else {})
+    times = {}
+    for _ in range(REPEATS):
+        for way in [*pythons, "Python"]:
+            for name, words, twin, options in calls(way):
+                start = time.perf_counter()
+                if way in pythons:
+                    shell(pythons[way], words, options)
+                else:
+                    twin(**options)
+                seconds, row = time.perf_counter() - start, times.setdefault(name, {})
+                row[f"{way} (s)"] = min(seconds, row.get(f"{way} (s)", seconds))
+            for folder in (way, f"board-{way}", f"pubench-{way.lower()}"):
+                shutil.rmtree(folder)
+    rows = [{"Command": name} | row for name, row in times.items()]
+    print(tabulate(rows, "keys", "pipe", floatfmt=".2f"))
+
+
+def shell(python, words, options):
+    words = [*words.split(), *(f"--{option}={value}" for option, value in options.items())]
+    subprocess.run([python, "-m", "pubench", *words], check=True, capture_output=True)
 
 
 if __name__ == "__main__":
-    parts = {"methods": methods, "commands": commands}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["methods", "commands"])
+    parser.add_argument("--against", type=os.path.abspath, metavar="PYTHON")
+    arguments = parser.parse_args()
     with TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for part in sys.argv[1:] or parts:
-            parts[part]()
+        if "methods" in arguments.parts:
+            methods()
+        if "commands" in arguments.parts:
+            commands(arguments.against)
