@@ -1,6 +1,7 @@
 """Filling templates. An HTML page is one offline file, with its style, scripts and data inside."""
 
 import json
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from pubench.core.files import WriteError, write_text
+from pubench.data.loading import cache_folder
 from pubench.reporting.chart import THEME, Spec
 from pubench.reporting.table import escape_markdown
 
@@ -40,6 +43,13 @@ def _chart(spec: Spec, name: str) -> Markup:
 
 @cache
 def _vega() -> Markup:
+    """The chart library as one script, which is kept because it takes a second to make."""
+    path = cache_folder() / f"vega-{version('vl-convert-python')}.js"
+    with suppress(OSError):
+        return Markup(path.read_text(encoding="utf-8"))
     import vl_convert
 
-    return Markup(vl_convert.javascript_bundle())  # type: ignore[call-arg]
+    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]
+    with suppress(WriteError):
+        write_text(path, script)
+    return Markup(script)
