@@ -76,3 +76,10 @@ def ramp(value: float | np.ndarray, low: float, high: float) -> np.ndarray:
     """0 up to `low` and 1 from `high`, with a smooth rise between: a switch that cannot flip."""
     share = np.clip((value - low) / (high - low), 0, 1)
     return share * share * (3 - 2 * share)
+
+
+def auroc(score: np.ndarray, labeled: np.ndarray) -> float:
+    """How often a labeled node scores above another node."""
+    others = np.sort(score[~labeled])
+    places = [np.searchsorted(others, score[labeled], side) for side in ("left", "right")]
+    return float(np.mean(places) / len(others))

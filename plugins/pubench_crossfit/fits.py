@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pubench_crossfit.algebra import centered, correlations, inner, ramp
+from pubench_crossfit.algebra import ramp
+from pubench_crossfit.bias import Bias
 from pubench_crossfit.experts import Experts
 from pubench_crossfit.folds import Folds
-from pubench_crossfit.link import MOST_TILT, Link
+from pubench_crossfit.link import Link
 from pubench_crossfit.stacking import Stack, blunt_stack, stack
 
 MISSED = 0.25  # the share of known positives that may score like negatives in the blunt fit
@@ -16,7 +17,6 @@ MOST_POSITIVE = 0.8  # of all nodes
 STEEPNESS = 2  # balanced classes and a heavy penalty leave the blunt stack's slope too flat
 CEILING = 0.85  # how sure the blunt fit may be, where few positives are left to find
 MIXTURE_STEPS, MIXTURE_SAMPLE = 30, 50_000
-TILT_KNOTS = np.linspace(-MOST_TILT, MOST_TILT, 11, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,7 @@ def sharp_fit(
 def blunt_fit(
     experts: Experts,
     covariates: np.ndarray,
-    tilt: np.ndarray,
-    propensity: np.ndarray,
+    bias: Bias,
     folds: Folds,
     rounds: int,
     rng: np.random.Generator,
@@ -66,10 +65,9 @@ def blunt_fit(
     """Start from what all known positives share, and grow to the class's own boundary.
 
     From the second round a likely positive is as good a target as a known one, so the experts
-    can no longer tell the two apart, and do not learn the selection. `propensity` is each
-    node's chance of being known if it is positive, and `tilt` its log-odds, up to a constant.
+    can no longer tell the two apart, and do not learn the selection.
     """
-    description, bias = experts.description, _Bias(tilt)
+    description = experts.description
     visible = folds.visible(folds.labeled)
     targets, trust = visible.astype(np.float32), bias.trust(description.x)
     if description.walks:
@@ -85,7 +83,7 @@ def blunt_fit(
         positive = special.expit(STEEPNESS * stacked.slope * (scores - boundary))
         if done < rounds:
             opinions = trees + experts.opinions(np.where(visible, 1, positive))
-    propensity = bias.strength * propensity[:, None]
+    propensity = bias.strength * bias.propensity[:, None]
     return _fit(positive * (1 - propensity) / (1 - CEILING * positive * propensity), stacked, folds)
 
 
@@ -93,33 +91,6 @@ def _fit(chances: np.ndarray, stacked: Stack, folds: Folds) -> Fit:
     # The small second term keeps the order of the scores where the chances are flat.
     chances = 0.999 * chances + 0.001 * special.expit(stacked.opinion.scores / 4)
     return Fit(chances.mean(axis=1, dtype=float), folds.held_out(chances), stacked, folds)
-
-
-class _Bias:
-    """Keeps the blunt fit from learning a strong bias in who became known.
-
-    Where hardly any positive can become known, the want of labels says nothing of the class. So
-    a node is compared only with those whose chance of being known is like its own.
-    """
-
-    def __init__(self, tilt: np.ndarray) -> None:
-        self.tilt = tilt.clip(-MOST_TILT, MOST_TILT).astype(np.float32)[:, None]
-        self.strength = float(ramp(self.tilt.std(), 0.5, 1.7))
-
-    def removed(self, values: np.ndarray) -> np.ndarray:
-        """The values, less their piecewise-linear regression on the tilt."""
-        if not self.strength:
-            return values
-        basis = np.maximum(1 - abs(self.tilt - TILT_KNOTS) / np.diff(TILT_KNOTS)[0], 0)
-        gram = inner(basis, basis) + 10 * np.eye(len(TILT_KNOTS))
-        levels = np.linalg.solve(gram, inner(basis, centered(values)))
-        return values - basis @ (self.strength * levels).astype(np.float32)
-
-    def trust(self, x: np.ndarray) -> np.ndarray:
-        """From 0 to 1 for each column: low if it is a stand-in for the tilt."""
-        if not self.strength:
-            return np.ones(x.shape[1])
-        return 1 - self.strength * correlations(self.tilt[:, 0], x).clip(-1, 1) ** 2
 
 
 def _boundary(score: np.ndarray, labeled: np.ndarray) -> float:

@@ -9,6 +9,7 @@ from pubench import Edges, Graph
 from pubench_crossfit.walks import Walks
 
 MOST_TYPES = 8  # the commonest types of edge get summaries and walks of their own
+GIVEAWAY, FEWEST_KNOWN = 0.9, 10  # the precision and recall of edges that repeat the labels
 FIRST_SEEN = "time of the first edge"
 
 
@@ -42,6 +43,37 @@ def channels(graph: Graph) -> list[tuple[Walks, Walks]]:
     elif edges.directed or "repeats" in graph.attributes:
         strengths.append(np.ones(len(edges), np.float32))
     return [pair for strength in strengths for pair in _walks(graph, strength)]
+
+
+def without_giveaways(graph: Graph, labeled: np.ndarray) -> tuple[Graph, list[str]]:
+    """The graph less any edges that only repeat the labels, and the attributes that told so.
+
+    If the known positives are the accounts that were given the worst rating, no hidden positive
+    has such an edge, and an expert that saw them would learn nothing else.
+    """
+    if labeled.sum() < FEWEST_KNOWN or not {"weights", "edge types", "edge columns"} & set(
+        graph.attributes
+    ):
+        return graph, []
+    edges = graph.edges
+    attributes = [
+        (name, sign * values) for name, values in _amounts(edges).items() for sign in (1, -1)
+    ]
+    attributes += [(edges.type_name, mask.astype(np.float32)) for _, mask in _types(edges)]
+    kept, names = np.ones(len(edges), bool), []
+    for name, values in attributes:
+        for ends in edges.index if edges.directed else [edges.index]:
+            highest = np.full(graph.num_nodes, -np.inf, np.float32)
+            np.maximum.at(highest, ends.ravel(), np.tile(values, ends.ndim))
+            threshold = np.quantile(highest[labeled], 1 - GIVEAWAY, method="lower")
+            if threshold > values.min() and labeled[highest >= threshold].mean() > GIVEAWAY:
+                kept &= values < threshold
+                names.append(name)
+    if not names:
+        return graph, []
+    rest = {name: values[kept] for name, values in edges.values().items()}
+    rest["index"] = edges.index[:, kept]
+    return graph.with_edges(Edges.restore(edges.header(), rest)), list(dict.fromkeys(names))
 
 
 def _walks(graph: Graph, strength: np.ndarray) -> list[tuple[Walks, Walks]]:

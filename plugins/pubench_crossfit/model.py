@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from pubench import Graph, Prediction, PUProblem
-from pubench_crossfit import selection
+from pubench_crossfit import flows, selection
+from pubench_crossfit.algebra import auroc
+from pubench_crossfit.bias import find_bias
 from pubench_crossfit.description import Description
 from pubench_crossfit.experts import Experts, Removals
 from pubench_crossfit.fits import Fit, blunt_fit, sharp_fit
@@ -18,8 +19,12 @@ from pubench_crossfit.verdicts import Labels, reviewed_fit
 BLUNT_FOLDS = 5
 SUSPECT = 0.25  # evidence of selection from which it is reported, and no upper end is given
 LEAST_BLUNT = 0.1  # the blunt fit's weight when there is no sign, since selection can hide
-WEAK, STRONG = 0.25, 0.45  # shares of the classes' variance explained: for one end, and for both
+WEAK, STRONG = 0.25, 0.35  # shares of the classes' variance explained: for one end, and for both
 MARGIN = 1.1  # no curve is exactly right, so the interval is widened by this factor
+GIVEAWAY = (
+    "One range of {} is on the edges of nearly all known positives and of hardly any other node. "
+    "It seems to be what made them known, so crossfit left those edges out."
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ def predict(problem: PUProblem, settings: Settings) -> Prediction:
     graph, rng = problem.graph, np.random.default_rng(problem.seed)
     nodes = candidates(graph, problem.labeled_mask)
     labels = _labels(problem, nodes)
+    graph, giveaways = flows.without_giveaways(graph, problem.labeled_mask)
     description = Description(graph, nodes, settings.dimensions)
     experts = Experts(description, labels.known, rng, settings.landmarks, settings.trees)
     fits, link, signs = _fit_known(experts, labels.known, settings, rng)
@@ -67,7 +73,9 @@ def predict(problem: PUProblem, settings: Settings) -> Prediction:
         else max(count - labels.confirmed.sum(), 0) / (~problem.labeled_mask).sum()
         for count in counts
     )
-    warnings = [_selected(signs)] if suspect else []
+    warnings = [GIVEAWAY.format(name) for name in giveaways]
+    if suspect:
+        warnings.append(_selected(signs))
     return Prediction(
         probabilities,
         decisions=probabilities >= best_cut(chances[~positive & ~negative]),
@@ -124,20 +132,14 @@ def _fit_known(
     signs = selection.signs(description, sharp, link)
     if settings.labeling == "cluster":
         signs[selection.CHAINED] = 1.0
-    homophily = selection.may_be_partial(description, sharp)
+    bias = find_bias(description, known, link, sharp.stack.bias)
+    signs[bias.sign] = bias.strength
+
     fits = [(1.0, sharp)]
+    homophily = selection.may_be_partial(description, sharp)
     if homophily or any(signs.values()) or not description.large:
-        tilt, propensity = link.tilt, link.propensity
-        if narrow := selection.any_of([signs[selection.EXHAUSTED], signs[selection.NARROW]]):
-            column, evidence = selection.selecting_column(description, known)
-            if evidence := evidence * narrow:
-                signs[selection.BY_COLUMN.format(description.name(column))] = evidence
-                values = description.x[:, column]
-                by_column = 3 * (values - values[known].mean()) * np.sign(values[known].mean())
-                tilt = tilt + evidence * by_column
-                propensity = propensity * (1 - evidence * special.expit(-2 - by_column))
         folds = Folds.in_blocks(description, known, min(settings.folds, BLUNT_FOLDS), rng)
-        blunt = blunt_fit(experts, covariates, tilt, propensity, folds, rounds, rng)
+        blunt = blunt_fit(experts, covariates, bias, folds, rounds, rng)
         signs[selection.PARTIAL] = homophily * selection.partial(description, sharp, blunt)
         weight = selection.any_of([LEAST_BLUNT, *signs.values()])
         fits = [(1 - weight, sharp), (weight, blunt)]
@@ -155,10 +157,7 @@ def _counts(
     """The fewest, likeliest and most hidden positives, or None for what cannot be told."""
     _, sharp = fits[0]
     known = sharp.folds.labeled
-    if (
-        link.explained < WEAK
-        or selection.auroc(sharp.score, known) < 0.68 + 0.5 / known.sum() ** 0.5
-    ):
+    if link.explained < WEAK or auroc(sharp.score, known) < 0.68 + 0.5 / known.sum() ** 0.5:
         return None, None, None
     fewest = link.fewest / MARGIN
     if suspect or link.explained < STRONG:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pubench_crossfit import flows
-from pubench_crossfit.algebra import column_means, column_spreads, correlations, ramp
+from pubench_crossfit.algebra import ramp
 from pubench_crossfit.description import Description
 from pubench_crossfit.fits import Fit
 from pubench_crossfit.link import Link
@@ -20,8 +20,6 @@ NARROW = "one kind of positive is known far more often than the rest"
 PARTIAL = "they cover only a part of their community in the graph"
 HUBS = "they have more neighbours than other nodes like them"
 EARLY = "they appeared earlier than other nodes like them"
-BY_COLUMN = "they seem to have been chosen by {}"
-TILTED = "whole ranges of degree or time hold hardly any"
 
 
 def covariates(description: Description, labeled: np.ndarray) -> dict[str, np.ndarray]:
@@ -40,8 +38,7 @@ def signs(description: Description, sharp: Fit, link: Link) -> dict[str, float]:
     return {
         CHAINED: _too_few_alone(description, labeled),
         EXHAUSTED: float(ramp(link.label_rate, 0.58, 0.75)),
-        NARROW: _still_rising(sharp.score, labeled),
-        TILTED: float(ramp(link.tilt.std(), 1.2, 1.7)),
+        NARROW: _still_rising(sharp.score, labeled, link.propensity),
     }
 
 
@@ -62,49 +59,17 @@ def partial(description: Description, sharp: Fit, blunt: Fit) -> float:
     return float(gain * bounded * ramp(whole, 0.7, 0.82))
 
 
-def selecting_column(description: Description, labeled: np.ndarray) -> tuple[int, float]:
-    """The column in which the known positives stand out most, and the evidence that it chose them.
-
-    A column that marks the class also stands out in the unlabeled nodes that the other columns
-    pick. One that only marks who became known, such as an account's age, does not.
-    """
-    if not description.subjects:
-        return 0, 0.0
-    x, mean, spread = description.x, column_means(description.x), column_spreads(description.x)
-    shift = (column_means(x[labeled]) - mean) / spread
-    column = int(abs(shift[description.views["table"]]).argmax())
-    unrelated = (1 - correlations(x[:, column], x) ** 2) ** 4
-    score = x @ (unrelated * shift / spread).astype(np.float32)
-    score[labeled] -= ((x[labeled] - mean) / spread) ** 2 @ unrelated / labeled.sum()  # left out
-    alike = np.flatnonzero(~labeled)[np.argsort(-score[~labeled])[: 20 + labeled.sum() // 2]]
-    shared = (x[alike, column].mean() - mean[column]) / spread[column] * np.sign(shift[column])
-    size = max(abs(shift[column]), 1e-6)
-    evidence = (1 - ramp(shared / size, 0.1, 0.3)) * ramp(size, 0.6, 0.9)
-    return column, float(evidence * ramp(auroc(score, labeled), 0.6, 0.7))
-
-
-def auroc(score: np.ndarray, labeled: np.ndarray) -> float:
-    """How often a known positive scores above another node."""
-    others = np.sort(score[~labeled])
-    places = [np.searchsorted(others, score[labeled], side) for side in ("left", "right")]
-    return float(np.mean(places) / len(others))
-
-
 def any_of(evidence: Iterable[float]) -> float:
     return 1 - float(np.prod([1 - sign for sign in evidence]))
 
 
-def _label_share(score: np.ndarray, labeled: np.ndarray, reach: float) -> float:
-    """The share of labeled nodes among the best scores, down to where `reach` of them are in."""
-    best = score >= np.quantile(score[labeled], 1 - reach, method="lower")
-    return float(labeled[best].mean())
-
-
-def _still_rising(score: np.ndarray, labeled: np.ndarray) -> float:
+def _still_rising(score: np.ndarray, labeled: np.ndarray, propensity: np.ndarray) -> float:
     """Under random labeling the share of labels levels off at the top, or else stays low."""
-    top, most = _label_share(score, labeled, 0.3), _label_share(score, labeled, 0.7)
-    error = np.sqrt(2 * (1 - top) / labeled.sum())
-    return float(ramp(np.log(top / most) - error, 0.35, 0.7) * ramp(top, 0.2, 0.35))
+    top, most = (score >= cut for cut in np.quantile(score[labeled], [0.7, 0.3], method="lower"))
+    precisions = [labeled[part].sum() / propensity[part].sum() for part in (top, most)]
+    share = labeled[top].mean()
+    rise = np.log(precisions[0] / precisions[1]) - np.sqrt(2 * (1 - share) / labeled.sum())
+    return float(ramp(rise, 0.25, 0.55) * ramp(share, 0.2, 0.35))
 
 
 def _too_few_alone(description: Description, labeled: np.ndarray) -> float:

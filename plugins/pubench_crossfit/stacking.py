@@ -17,6 +17,7 @@ from pubench_crossfit.sampling import weighted_sample
 PENALTY = 1.0  # the precision of the weights' normal prior
 FLOOR = 0.1  # the share of known positives taken to look like any other node
 MOST_KNOWN = 3000
+TRUSTED = 1000  # no model is exactly right, so the evidence never counts as more labels than this
 LEAST_WEIGHT = 1e-4
 BLUNT_PENALTY, BIAS_PENALTY = 0.03, 0.005  # in the blunt stack, for each known positive
 
@@ -52,7 +53,7 @@ def stack(
     random = _fit(x, covariates[:, :0], known, weight, start)
     fitted = np.r_[random.x, np.zeros(covariates.shape[1])]
     biased = _fit(x, covariates, known, weight, fitted)
-    evidence = float(ramp((random.fun - biased.fun) / (1 + known.sum() / 1000), 2, 6))
+    evidence = float(ramp((random.fun - biased.fun) / (1 + folds.labeled.sum() / TRUSTED), 2, 6))
     fitted += evidence * (biased.x - fitted)
     bias, weights = fitted[size + 2 :], np.tile(fitted[:size, None], folds.count)
     for column in range(folds.count if cross_fitted else 0):
