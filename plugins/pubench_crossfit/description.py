@@ -8,7 +8,7 @@ from pubench_crossfit import embedding, flows, threads
 from pubench_crossfit.algebra import column_means, column_spreads, inner, spectrum, unit_rows
 from pubench_crossfit.walks import Walks
 
-LARGE = 2_000_000  # edges, above which the graph is passed over as few times as can be
+LARGE = 2_000_000  # nodes and edges, above which the graph is passed over as few times as can be
 COMMUNITY_CELLS = 30_000_000  # edges × dimensions: bounds the spectral embedding's time
 TOPIC_STEPS = 10
 NEAR_WEIGHT = 0.5  # the spread of the neighbours' means, beside a node's own columns
@@ -30,7 +30,7 @@ class Description:
         self.graph, self.nodes = graph, nodes
         self.walks = Walks(graph) if graph.num_edges else None
         self.channels = flows.channels(graph) if graph.num_edges else []
-        self.large = graph.num_edges > LARGE
+        self.large = graph.num_nodes + graph.num_edges > LARGE
         is_word = embedding.word_columns(graph)
         self.word_features = np.flatnonzero(is_word)
         self.words: sparse.csr_array | None = None

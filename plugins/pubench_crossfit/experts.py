@@ -10,6 +10,7 @@ import numpy as np
 from pubench_crossfit import threads
 from pubench_crossfit.algebra import centered, column_means, gaussian_map, inner
 from pubench_crossfit.description import Description
+from pubench_crossfit.folds import Folds
 from pubench_crossfit.ridge import Ridge
 from pubench_crossfit.walks import Walks
 
@@ -48,6 +49,10 @@ class Opinion:
         scale, effects = 1 / spread if spread > 1e-7 else 0.0, self.effects
         scores *= scale
         return Opinion(scores, lambda removals: scale * effects(removals))
+
+    def held_out_and_mean(self, folds: Folds) -> "Opinion":
+        """Two columns in place of the folds, so that opinions on different folds can be added."""
+        return Opinion(np.c_[folds.held_out(self.scores), self.scores.mean(axis=1)], self.effects)
 
 
 def weighted_sum(opinions: Sequence[Opinion], weights: np.ndarray) -> Opinion:

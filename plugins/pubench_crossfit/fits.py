@@ -17,6 +17,7 @@ MOST_POSITIVE = 0.8  # of all nodes
 STEEPNESS = 2  # balanced classes and a heavy penalty leave the blunt stack's slope too flat
 CEILING = 0.85  # how sure the blunt fit may be, where few positives are left to find
 MIXTURE_STEPS, MIXTURE_SAMPLE = 30, 50_000
+BANDWIDTH = 0.2  # of the scores' density, in standard deviations
 
 
 @dataclass(frozen=True)
@@ -113,4 +114,7 @@ def _boundary(score: np.ndarray, labeled: np.ndarray) -> float:
         gap = min(start, (high + low) / 2 - special.logit(share) / slope)
         upper = special.expit(slope * (score - gap))
     separation = np.sqrt(slope * max(high - low, 0))  # in standard deviations
-    return start + float(ramp(separation, 2.5, 3.5) * (gap - start))
+    # A long tail is fitted by two Gaussians too, but there the nodes only get denser lower down.
+    at_start, at_gap = (np.exp(-(((score - at) / BANDWIDTH) ** 2) / 2).sum() for at in (start, gap))
+    is_gap = ramp(separation, 2.5, 3.5) * (1 - ramp(at_gap / (at_start + 1e-9), 1, 1.5))
+    return start + float(is_gap * (gap - start))

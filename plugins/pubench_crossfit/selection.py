@@ -47,8 +47,8 @@ def may_be_partial(description: Description, sharp: Fit) -> float:
 
     A large graph must do so more clearly, since asking costs a second fit.
     """
-    low = 0.7 if description.large else 0.3
-    return float(ramp(_homophily(description, sharp), low, low + 0.15))
+    low = 0.8 if description.large else 0.3
+    return float(ramp(_homophily(description, sharp), low, low + 0.1))
 
 
 def partial(description: Description, sharp: Fit, blunt: Fit) -> float:

@@ -14,7 +14,7 @@ from pubench_crossfit.experts import Opinion, weighted_sum
 from pubench_crossfit.folds import Folds
 from pubench_crossfit.sampling import weighted_sample
 
-PENALTY = 1.0  # the precision of the weights' normal prior
+PENALTY = 3.0  # the precision of the weights' normal prior
 FLOOR = 0.1  # the share of known positives taken to look like any other node
 MOST_KNOWN = 3000
 TRUSTED = 1000  # no model is exactly right, so the evidence never counts as more labels than this
@@ -134,11 +134,11 @@ def _fit(
         by_score = pull * (1 - floor) * sigmoid * (1 - sigmoid)
         by_propensity = pull * positive * (1 - propensity)
         by_a = by_propensity.sum() - floor * (1 - rate) * (pull @ (1 - sigmoid))
-        value = PENALTY / 2 * (weights @ weights + bias @ bias) - np.log1p(-rate)
+        value = (PENALTY * weights @ weights + bias @ bias) / 2 - np.log1p(-rate)
         gradient = (
             PENALTY * weights - by_score @ x,
             (-by_score.sum(), rate - by_a),
-            PENALTY * bias - by_propensity @ covariates,
+            bias - by_propensity @ covariates,
         )
         return value - weight @ np.log(likelihood), np.concatenate(gradient)
 

@@ -53,7 +53,7 @@ def reviewed_fit(
     and has two columns: held out, and the mean over the folds.
     """
     first = sum(weight * fit.chances for weight, fit in fits)
-    of_fits = [_held_out_and_mean(fit.stack.opinion, fit.folds) for _, fit in fits]
+    of_fits = [fit.stack.opinion.held_out_and_mean(fit.folds) for _, fit in fits]
     of_experts = _retrained(experts, labels, np.asarray(first), folds)
     columns = _columns(experts, labels.known | labels.confirmed)
     signals = of_fits + of_experts + columns
@@ -80,10 +80,11 @@ def reviewed_fit(
     coefficients, evidence = zip(*found, strict=True)
     theta = np.tensordot(special.softmax(evidence), coefficients, 1)
 
-    p, e, d = (weighted_sum(signals, row[:-1]) for row in theta)
-    odds = p.scores + theta[0, -1]
-    odds += np.logaddexp(0, d.scores + theta[2, -1]) - np.logaddexp(0, e.scores + theta[1, -1])
-    return special.expit(odds[:, 1]), Opinion(odds, p.effects)
+    # d enters at its mean, so that a known negative never raises the nodes that are like it.
+    p, e = (weighted_sum(signals, row[:-1]) for row in theta[:2])
+    odds = p.scores + theta[0, -1] - np.logaddexp(0, e.scores + theta[1, -1])
+    odds -= np.log1p(-labels.negative.sum() / (1 + (~labels.known).sum()))
+    return special.expit(odds[:, 1].astype(float)), Opinion(odds, p.effects)
 
 
 def _retrained(experts: Experts, labels: Labels, first: np.ndarray, folds: Folds) -> list[Opinion]:
@@ -94,12 +95,7 @@ def _retrained(experts: Experts, labels: Labels, first: np.ndarray, folds: Folds
     opinions = (
         experts.of_trees(positives) + experts.opinions(positives) + experts.opinions(surprises)
     )
-    return [_held_out_and_mean(opinion.standardized(), folds) for opinion in opinions]
-
-
-def _held_out_and_mean(opinion: Opinion, folds: Folds) -> Opinion:
-    both = np.c_[folds.held_out(opinion.scores), opinion.scores.mean(axis=1)]
-    return Opinion(both, opinion.effects)
+    return [opinion.standardized().held_out_and_mean(folds) for opinion in opinions]
 
 
 def _columns(experts: Experts, positive: np.ndarray) -> list[Opinion]:

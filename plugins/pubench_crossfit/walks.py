@@ -16,11 +16,8 @@ class Walks:
     """Random walks on a graph's plain view, or on any weights. Values are `[nodes, columns]`."""
 
     def __init__(self, graph: Graph | sparse.csr_array) -> None:
-        links = graph.adjacency() if isinstance(graph, Graph) else graph
-        indices, starts = sparse.safely_cast_index_arrays(links, np.int32)
-        self.links = sparse.csr_array((links.data, indices, starts), links.shape)
-        self.degree = self.links @ np.ones((links.shape[0], 1), np.float32)
-        self._blocks = {rows.start: self._block(rows) for rows in threads.chunks(links.shape[0])}
+        self.links = _plain_links(graph) if isinstance(graph, Graph) else graph
+        self.degree = self.links.sum(axis=1, dtype=np.float32)[:, None]
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The neighbours' mean, with one average neighbour added to steady low degrees."""
@@ -52,15 +49,21 @@ class Walks:
         self, values: np.ndarray, finish: Callable[[np.ndarray, slice], np.ndarray]
     ) -> np.ndarray:
         values = np.ascontiguousarray(values, np.float32)
-        return threads.fill(
-            np.empty_like(values), lambda rows: finish(self._blocks[rows.start] @ values, rows)
-        )
+        if len(values) <= threads.CHUNK:  # not worth loading Numba
+            return finish(self.links @ values, slice(None))
+        from pubench_crossfit.products import neighbor_sums
 
-    def _block(self, rows: slice) -> sparse.csr_array:
-        """Some rows of the links, sharing their memory, which SciPy's own slicing would copy."""
-        starts = self.links.indptr[rows.start : rows.stop + 1]
-        span = slice(starts[0], starts[-1])
-        block = sparse.csr_array((len(starts) - 1, self.links.shape[1]), dtype=np.float32)
-        block.data, block.indices = self.links.data[span], self.links.indices[span]
-        block.indptr = starts - starts[0]
-        return block
+        def finished(rows: slice) -> np.ndarray:
+            starts = self.links.indptr[rows.start : rows.stop + 1]
+            return finish(neighbor_sums(starts, self.links.indices, self.links.data, values), rows)
+
+        return threads.fill(np.empty_like(values), finished)
+
+
+def _plain_links(graph: Graph) -> sparse.csr_array:
+    """`graph.adjacency()` with 32-bit indices, which halve its memory."""
+    source, target = graph.edge_index
+    index = sparse.get_index_dtype(maxval=max(len(target), graph.num_nodes))
+    starts = np.searchsorted(source, np.arange(graph.num_nodes + 1)).astype(index)
+    ones = np.ones(len(target), np.float32)
+    return sparse.csr_array((ones, target.astype(index), starts), (graph.num_nodes,) * 2)

@@ -3,10 +3,10 @@ import sys
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 from pubench import Graph, PUProblem, UsageError
 from pubench.tasks.pu import PU
+from pubench_crossfit import threads
 from pubench_crossfit.pu import Crossfit
 
 METHOD = Crossfit(folds=5, landmarks=60, trees=15)
@@ -99,11 +99,25 @@ def test_a_single_known_positive_ranks_its_like_first():
     assert fit(graph, label_rate=1.5 / graph.y.sum())[2]["auroc"] > 0.8
 
 
-def test_the_seed_alone_decides_the_result():
+def test_the_seed_alone_decides_the_result_whatever_the_threads(monkeypatch):
     graph = planted(shift=1, homophily=0.5)
-    first = fit(graph)[1].probabilities
-    with threadpool_limits(2):
-        assert np.array_equal(fit(graph)[1].probabilities, first)
+    monkeypatch.setattr(threads, "CHUNK", 256)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    _, first, metrics = fit(graph)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert np.array_equal(fit(graph)[1].probabilities, first.probabilities)
+    assert metrics["f1"] > 0.8
+
+
+def test_the_shortcuts_for_large_graphs_keep_the_answer(monkeypatch):
+    monkeypatch.setattr("pubench_crossfit.description.LARGE", 0)
+    monkeypatch.setattr("pubench_crossfit.experts.KERNEL_CELLS", 0)
+    monkeypatch.setattr("pubench_crossfit.model.REFITS_COSTLY", 0)
+    split, prediction, metrics = fit(planted(shift=1.2, homophily=0.7))
+    assert metrics["f1"] > 0.85
+    held_out = prediction.artifacts["held_out_scores"]
+    hidden = split.truth & split.test_mask
+    assert held_out[split.labeled_mask].mean() == pytest.approx(held_out[hidden].mean(), abs=0.1)
 
 
 @pytest.mark.filterwarnings("error")

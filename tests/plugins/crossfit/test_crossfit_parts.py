@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import sparse, special, stats
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
@@ -13,6 +13,7 @@ from pubench_crossfit.fits import sharp_fit
 from pubench_crossfit.folds import Folds
 from pubench_crossfit.link import Link
 from pubench_crossfit.model import best_cut
+from pubench_crossfit.products import neighbor_sums
 from pubench_crossfit.ridge import Ridge
 from pubench_crossfit.stacking import stack
 from pubench_crossfit.trees import Trees
@@ -53,6 +54,14 @@ def test_pagerank_equals_the_dense_series(rng):
     values = rng.random((20, 2), np.float32)
     expected = series @ values / series.sum(axis=1, keepdims=True)
     assert Walks(graph).pagerank(values, steps=3) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 33])
+def test_the_compiled_product_equals_scipy(rng, width):
+    links = sparse.random_array((50, 50), density=0.05, format="csr", dtype=np.float32, rng=rng)
+    values = rng.random((50, width), np.float32)
+    sums = neighbor_sums(links.indptr[10:], links.indices, links.data, values)
+    assert sums == pytest.approx((links @ values)[10:], abs=1e-5)
 
 
 def test_normal_scores_follow_the_mean_ranks(rng):
@@ -133,4 +142,4 @@ def test_best_cut_equals_trying_every_threshold(rng):
         called = chances >= cut
         return 2 * chances[called].sum() / (called.sum() + chances.sum())
 
-    assert best_cut(chances) == max(chances, key=f1)
+    assert best_cut(chances, chances) == max(chances, key=f1)
