@@ -56,7 +56,8 @@ class Account:
         """
         if self.blunt is None:
             return self.chances
-        hedge = 0.15 + 0.15 * ramp(self.link.explained, 0.4, 0.6)
+        unnoticed = 0.15 + 0.15 * float(ramp(self.link.explained, 0.4, 0.6))
+        hedge = selection.any_of([unnoticed, self.signs[selection.NARROW]])
         return (1 - hedge) * self.chances + hedge * self.blunt.chances
 
     @property
@@ -105,4 +106,6 @@ def account_for(
     blocks = Folds.in_blocks(description, known, min(folds.count, BLUNT_FOLDS), rng)
     blunt = blunt_fit(experts, covariates, bias, blocks, rounds, rng)
     signs[selection.PARTIAL] = may_be_partial * selection.partial(description, sharp, blunt)
-    return Account(sharp, link, signs | corrected, blunt, selection.any_of(signs.values()))
+    # This one shows as readily in a weak signal, which the sharp fit ranks better.
+    weight = selection.any_of(value for sign, value in signs.items() if sign != selection.NARROW)
+    return Account(sharp, link, signs | corrected, blunt, weight)

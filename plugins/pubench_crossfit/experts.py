@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -60,11 +60,11 @@ def weighted_sum(opinions: Sequence[Opinion], weights: np.ndarray) -> Opinion:
     terms = list(zip(weights.astype(np.float32), opinions, strict=True))
     scores = threads.fill(
         np.empty_like(opinions[0].scores),
-        lambda rows: sum(weight * opinion.scores[rows] for weight, opinion in terms),
+        lambda rows: reduce(np.add, (weight * opinion.scores[rows] for weight, opinion in terms)),
     )
     # Only the functions are kept, so that the opinions' scores can be freed.
     parts = [(weight.mean(), opinion.effects) for weight, opinion in terms]
-    return Opinion(scores, lambda removals: sum(w * effects(removals) for w, effects in parts))
+    return Opinion(scores, lambda removals: np.sum([w * f(removals) for w, f in parts], axis=0))
 
 
 def of_columns(scores: np.ndarray, columns: slice, predict: Callable[..., np.ndarray]) -> Opinion:

@@ -17,7 +17,8 @@ def summaries(graph: Graph) -> dict[str, np.ndarray]:
     """What flows in and out of each node, by the phrases that name it in a reason."""
     if not set(graph.attributes) - {"node kinds"}:
         return {}
-    edges, found = graph.edges, {}
+    edges = graph.edges
+    found: dict[str, np.ndarray] = {}
     if edges.directed:
         found |= _side(graph, edges.source, "outgoing edges", copies=1)
         found |= _side(graph, edges.target, "incoming edges", copies=1)
@@ -46,34 +47,52 @@ def channels(graph: Graph) -> list[tuple[Walks, Walks]]:
 
 
 def without_giveaways(graph: Graph, labeled: np.ndarray) -> tuple[Graph, list[str]]:
-    """The graph less any edges that only repeat the labels, and the attributes that told so.
+    """The graph with any edge values that only repeat the labels blanked, and their names.
 
     If the known positives are the accounts that were given the worst rating, no hidden positive
-    has such an edge, and an expert that saw them would learn nothing else.
+    has such an edge, and an expert that saw it would learn nothing else. The edge stays, with a
+    typical value, since a missing edge would be as telling.
     """
-    if labeled.sum() < FEWEST_KNOWN or not {"weights", "edge types", "edge columns"} & set(
-        graph.attributes
-    ):
+    has_values = {"weights", "edge types", "edge columns"} & set(graph.attributes)
+    if labeled.sum() < FEWEST_KNOWN or not has_values:
         return graph, []
-    edges = graph.edges
-    attributes = [
-        (name, sign * values) for name, values in _amounts(edges).items() for sign in (1, -1)
-    ]
-    attributes += [(edges.type_name, mask.astype(np.float32)) for _, mask in _types(edges)]
-    kept, names = np.ones(len(edges), bool), []
-    for name, values in attributes:
-        for ends in edges.index if edges.directed else [edges.index]:
-            highest = np.full(graph.num_nodes, -np.inf, np.float32)
-            np.maximum.at(highest, ends.ravel(), np.tile(values, ends.ndim))
-            threshold = np.quantile(highest[labeled], 1 - GIVEAWAY, method="lower")
-            if threshold > values.min() and labeled[highest >= threshold].mean() > GIVEAWAY:
-                kept &= values < threshold
-                names.append(name)
+    edges, names = graph.edges, []
+    weight, types, columns = edges.weight, edges.type, dict(edges.columns)
+
+    def blanked(name: str, values: np.ndarray, orders: list[np.ndarray]) -> np.ndarray:
+        telling = np.any([_repeats_labels(graph, order, labeled) for order in orders], axis=0)
+        if not telling.any() or telling.all():
+            return values
+        names.append(name)
+        return np.where(telling, np.quantile(values[~telling], 0.5, method="lower"), values)
+
+    if weight is not None:
+        weight = blanked(edges.weight_name, weight, [weight, -weight])
+    if types is not None:
+        masks = [mask.astype(np.float32) for _, mask in _types(edges)]
+        types = types._replace(codes=blanked(edges.type_name, types.codes, masks))
+    columns = {name: blanked(name, values, [values, -values]) for name, values in columns.items()}
     if not names:
         return graph, []
-    rest = {name: values[kept] for name, values in edges.values().items()}
-    rest["index"] = edges.index[:, kept]
-    return graph.with_edges(Edges.restore(edges.header(), rest)), list(dict.fromkeys(names))
+    kept = {
+        key: getattr(edges, key)
+        for key in ("directed", "time", "weight_name", "time_name", "type_name")
+    }
+    return graph.with_edges(
+        Edges(edges.index, weight=weight, type=types, columns=columns, **kept)
+    ), names
+
+
+def _repeats_labels(graph: Graph, values: np.ndarray, labeled: np.ndarray) -> np.ndarray:
+    """The edges with high values, if having one at some end is nearly the same as being labeled."""
+    edges, telling = graph.edges, np.zeros(len(values), bool)
+    for ends in edges.index if edges.directed else [edges.index]:
+        highest = np.full(graph.num_nodes, -np.inf, np.float32)
+        np.maximum.at(highest, ends.ravel(), np.tile(values, ends.ndim))
+        threshold = np.quantile(highest[labeled], 1 - GIVEAWAY, method="lower")
+        if threshold > values.min() and labeled[highest >= threshold].mean() > GIVEAWAY:
+            telling |= values >= threshold
+    return telling
 
 
 def _walks(graph: Graph, strength: np.ndarray) -> list[tuple[Walks, Walks]]:

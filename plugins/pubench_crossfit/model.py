@@ -16,7 +16,7 @@ from pubench_crossfit.verdicts import Labels, reviewed_fit
 REFITS_COSTLY = 1_000_000  # nodes and edges, above which `rank` measures on crossfit's own folds
 GIVEAWAY = (
     "One range of {} is on the edges of nearly all known positives and of hardly any other node. "
-    "It seems to be what made them known, so crossfit left those edges out."
+    "It seems to be what made them known, so crossfit ignored those values."
 )
 SELECTED = "The known positives do not look like a random sample: {}. crossfit allowed for that."
 

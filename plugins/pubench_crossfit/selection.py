@@ -37,7 +37,7 @@ def signs(description: Description, sharp: Fit, link: Link) -> dict[str, float]:
     labeled = sharp.folds.labeled
     return {
         CHAINED: _too_few_alone(description, labeled),
-        EXHAUSTED: float(ramp(link.label_rate, 0.58, 0.75)),
+        EXHAUSTED: float(ramp(link.label_rate, 0.58, 0.75) * ramp(link.explained, 0.12, 0.25)),
         NARROW: _still_rising(sharp.score, labeled, link.propensity),
     }
 

@@ -26,7 +26,7 @@ MOST_COLUMNS = 32
 SAMPLE = 4000  # of the known positives, of the known negatives, and of the nodes with no label
 # Prior standard deviations of the coefficients in p.
 FIT_SPREAD, EXPERT_SPREAD, COLUMN_SPREAD = 0.7, 0.15, 0.2
-# Those in e and d are these times as large: from random labeling to strong selection.
+# Those in d are the same, and those in e these times as large: from random labeling to strong selection.
 SELECTIONS = (0.05, 1.0, 3.0)
 
 
@@ -62,7 +62,9 @@ def reviewed_fit(
 
     groups = [labels.known, labels.negative, labels.confirmed | labels.rejected]
     groups.append(~np.any(groups, axis=0))
-    rows, weight = weighted_sample(sum(SAMPLE * g / max(g.sum(), 1) for g in groups), rng)
+    rows, weight = weighted_sample(
+        np.select(groups, [SAMPLE / max(g.sum(), 1) for g in groups]), rng
+    )
     design = np.stack([*(signal.scores[rows, 0] for signal in signals), np.ones(len(rows))], axis=1)
     center = np.zeros((3, len(spread)))
     center[0, : len(fits)] = [share * fit.stack.slope for share, fit in fits]
@@ -74,7 +76,7 @@ def reviewed_fit(
     seen = Labels(*(mask[rows] for mask in vars(labels).values()))
     found = []
     for selection in SELECTIONS:
-        spreads = np.outer([1, selection, selection], spread)
+        spreads = np.outer([1, selection, 1], spread)
         spreads[:, -1] = spread[-1]
         found.append(_maximize(design, weight, seen, center, spreads))
     coefficients, evidence = zip(*found, strict=True)

@@ -111,12 +111,12 @@ def test_only_the_kind_of_the_known_positives_can_be_positive():
     assert prediction.prior * (NODES + 100 - KNOWN.sum()) == pytest.approx(len(HIDDEN), rel=0.3)
 
 
-def test_edges_that_repeat_the_labels_are_left_out():
+def test_edge_values_that_repeat_the_labels_are_ignored():
     graph, known = with_cause("column"), np.flatnonzero(KNOWN)
     ends = np.c_[graph.edges.index, [known + 1, known]]
     rating = np.r_[np.random.default_rng(0).integers(-5, 6, EDGES), np.full(len(known), -10)]
     rated = graph.with_edges(Edges(ends, directed=True, weight=rating, weight_name="rating"))
-    assert len(flows.without_giveaways(rated, KNOWN)[0].edges) == EDGES
+    assert flows.without_giveaways(rated, KNOWN)[0].edges.weight.min() == -5
     assert flows.without_giveaways(rated, np.roll(KNOWN, 3) | KNOWN)[0] is rated
     prediction = fit(rated)
     assert prediction.decisions[HIDDEN].mean() > 0.7 and "rating" in prediction.warnings[0]

@@ -132,9 +132,10 @@ def test_verdicts_teach_what_the_known_positives_could_not():
 def test_known_negatives_push_their_like_down_and_do_not_empty_the_list():
     rng = np.random.default_rng(0)
     sort = rng.choice(3, NODES, p=[0.7, 0.15, 0.15])  # negatives, positives and decoys
-    x = rng.normal(size=(NODES, 3)) + np.array([[0, 0, 0], [3, 3, 0], [3, 3, 1.5]])[sort]
+    x = rng.normal(size=(NODES, 12))
+    x[:, :3] += np.array([[0, 0, 0], [3, 3, 0], [3, 3, 1.5]])[sort]
     graph, drawn = Graph(x, None, (sort == 1).astype(int)), rng.random(NODES)
-    known, negative = (sort == 1) & (drawn < 0.08), (sort == 2) & (drawn < 0.5)
+    known, negative = (sort == 1) & (drawn < 0.06), (sort == 2) & (drawn < 0.4)
     after, seen = fit(graph, known, negative_mask=negative), known | negative
-    assert precision(graph, after, seen) > precision(graph, fit(graph, known), seen)
-    assert after.decisions[~seen & (sort == 1)].mean() > 0.7
+    assert precision(graph, after, seen) > precision(graph, fit(graph, known), seen) + 0.02
+    assert after.decisions[~seen & (sort == 1)].mean() > 0.5

@@ -1,7 +1,7 @@
 """How often crossfit's count of hidden positives holds, on generated graphs of every labeling.
 
-python benchmarks/coverage.py               # 30 graphs for each labeling
-python benchmarks/coverage.py --graphs 100 --first-seed 1000
+python benchmarks/counts.py # 30 graphs for each labeling
+python benchmarks/counts.py --graphs 100 --first-seed 1000
 """
 
 import argparse
