@@ -19,6 +19,7 @@ from pubench_crossfit.algebra import (
     ramp,
 )
 from pubench_crossfit.description import Description
+from pubench_crossfit.flows import FIRST_SEEN
 from pubench_crossfit.link import MOST_TILT, Link
 
 KNOTS = np.linspace(-MOST_TILT, MOST_TILT, 11, dtype=np.float32)
@@ -78,51 +79,54 @@ def find_bias(
 
 
 def _by_cutoff(description: Description, labeled: np.ndarray) -> Bias | None:
-    """The column, if any, at which the known positives stop short, as if a threshold chose them.
-
-    A column that marks the class also stands out in the unlabeled nodes that the other columns
-    pick. One that only marks who became known, such as an account's age, does not.
-    """
-    x, degrees = description.x, description.views.get("degrees")
-    columns = np.r_[: len(description.subjects), [degrees.start] if degrees else []].astype(int)
+    """The column, if any, at which the known positives stop short, as if a threshold chose them."""
+    x, views, subjects = description.x, description.views, description.subjects
     mean, spread = column_means(x), column_spreads(x)
     shift = (column_means(x[labeled]) - mean) / spread
+    # Hubs and early arrivals are so often the known ones that they need less evidence.
+    usual = {views["degrees"].start: 1} if "degrees" in views else {}
+    if FIRST_SEEN in subjects:
+        usual[subjects.index(FIRST_SEEN)] = -1
+    outstanding = np.argsort(-abs(shift[: len(subjects)]))[:CUTOFFS_TRIED].tolist()
 
-    def turned(column: int) -> np.ndarray:
-        return (x[:, column] - mean[column]) / spread[column] * np.sign(shift[column])
-
-    outstanding = columns[np.argsort(-abs(shift[columns]))[:CUTOFFS_TRIED]]
-    tails = {at: _tail(turned(at), labeled) for at in outstanding if abs(shift[at]) > 0.6}
-    column = min(tails, key=tails.__getitem__, default=None)
-    if column is None or not (hard_edge := 1 - ramp(tails[column], 2.6, 3.6)):
-        return None
-    values, size = turned(column), abs(shift[column])
-    beyond = values >= np.quantile(values[labeled], EXCEPTIONS, method="lower")
-    if labeled[beyond].all():
-        return None
-
-    unrelated = (1 - correlations(values, x) ** 2) ** 4
-    score = x @ (unrelated * shift / spread).astype(np.float32)
-    own = (x[labeled] - mean) / spread
-    score[labeled] -= own**2 @ unrelated / labeled.sum()  # each leaves itself out of the shift
-    alike = np.flatnonzero(~labeled)[np.argsort(-score[~labeled])[: 20 + labeled.sum() // 2]]
-    unshared = 1 - ramp(values[alike].mean() / size, 0.15, 0.35)
-    # Beyond the edge of a column that is the class, nothing else would tell the labeled apart.
-    margin = 0.3 / np.sqrt(labeled.sum())
-    others_matter = ramp(auroc(score[beyond], labeled[beyond]) - margin, 0.56, 0.64)
-    evidence = hard_edge * ramp(size, 0.6, 0.9) * unshared * others_matter
-    name = description.name(column) if column < len(description.subjects) else "degree"
-    tilt = CUTOFF_SLOPE * (values - size)
-    sign = f"they seem to have been chosen by {name}"
-    return Bias(sign, float(evidence), tilt, special.expit(tilt + CUTOFF_SLOPE))
+    found = []
+    for column in dict.fromkeys([*usual, *outstanding]):
+        size, direction = abs(shift[column]), np.sign(shift[column])
+        values = (x[:, column] - mean[column]) / spread[column] * direction
+        edge, median = np.quantile(values[labeled], [EXCEPTIONS, 0.5], method="lower")
+        beyond = values >= edge
+        # This is 2 if a threshold chose them, and far more for a class, which thins out gradually.
+        tail = beyond.sum() / (values >= median).sum()
+        is_graded = len(np.unique(values[labeled])) >= 5  # a flag has an edge by nature
+        evidence = is_graded * (1 - ramp(tail, 2.6, 3.6)) * ramp(size, 0.6, 0.9)
+        if evidence := evidence * (not labeled[beyond].all()):
+            evidence *= _marks_no_class(x, labeled, values, beyond)
+        if usual.get(column) == direction:
+            piled_at_edge = (1 - ramp(tail, 1.4, 1.8)) * ramp(1 - beyond.mean(), 0.3, 0.45)
+            evidence = max(evidence, piled_at_edge * ramp(labeled.sum(), 20, 50))
+        if evidence:
+            name = description.name(column) if column < len(subjects) else "degree"
+            tilt = CUTOFF_SLOPE * (values - size)
+            propensity = special.expit(2 + CUTOFF_SLOPE * (values - edge))
+            sign = f"they seem to have been chosen by {name}"
+            found.append((tail, Bias(sign, float(evidence), tilt, propensity)))
+    # A strong column can pass too, since the true cutoff misleads its test. Its edge is softer.
+    return max(found, key=lambda pair: pair[1].strength / pair[0] ** 4)[1] if found else None
 
 
-def _tail(values: np.ndarray, labeled: np.ndarray) -> float:
-    """The nodes above the lowest known positives, for each one above their median.
+def _marks_no_class(
+    x: np.ndarray, labeled: np.ndarray, values: np.ndarray, beyond: np.ndarray
+) -> float:
+    """The evidence that `values`, high in the known positives, only tell who became known.
 
-    That is 2 if a threshold chose them, and far more for a class, which thins out gradually.
+    A column that marks the class is also high in the unlabeled nodes that the other columns pick.
+    And beyond its edge, nothing else would tell the known positives from the rest.
     """
-    if len(np.unique(values[labeled])) < 5:  # a flag or a category has an edge by nature
-        return np.inf
-    lowest, median = np.quantile(values[labeled], [EXCEPTIONS, 0.5], method="lower")
-    return float((values >= lowest).sum() / (values >= median).sum())
+    mean, spread = column_means(x), column_spreads(x)
+    own, unrelated = (x[labeled] - mean) / spread, (1 - correlations(values, x) ** 2) ** 4
+    score = x @ (unrelated * own.mean(axis=0) / spread).astype(np.float32)
+    score[labeled] -= own**2 @ unrelated / len(own)  # each leaves itself out of that mean
+    alike = np.flatnonzero(~labeled)[np.argsort(-score[~labeled])[: 20 + len(own) // 2]]
+    unshared = 1 - ramp(values[alike].mean() / values[labeled].mean(), 0.15, 0.35)
+    others_matter = auroc(score[beyond], labeled[beyond]) - 0.3 / np.sqrt(len(own))
+    return float(unshared * ramp(others_matter, 0.56, 0.64))

@@ -10,6 +10,7 @@ from pubench_crossfit.walks import Walks
 
 LARGE = 2_000_000  # nodes and edges, above which the graph is passed over as few times as can be
 COMMUNITY_CELLS = 30_000_000  # edges × dimensions: bounds the spectral embedding's time
+SMOOTH_CELLS = 100_000_000  # nodes × columns, above which a third copy costs too much memory
 TOPIC_STEPS = 10
 NEAR_WEIGHT = 0.5  # the spread of the neighbours' means, beside a node's own columns
 DEGREES = ("number of neighbours", "typical degree of its neighbours")
@@ -47,10 +48,9 @@ class Description:
                 parts["near"] = _rescaled(self.walks.mean(own), NEAR_WEIGHT)
         if is_word.any():
             parts |= self._topics(dimensions)
-        if self.walks and own is not None:
-            parts["smooth"] = (
-                self.walks.mean(parts["near"]) if self.large else self.walks.pagerank(own)
-            )
+        if self.walks and own is not None and own.size <= SMOOTH_CELLS:
+            walks = self.walks
+            parts["smooth"] = walks.mean(parts["near"]) if self.large else walks.pagerank(own)
         if self.walks and (not self.large or (own is None and not is_word.any())):
             size = min(dimensions, max(16, COMMUNITY_CELLS // graph.num_edges))
             parts["communities"] = memoize(embedding.communities, graph, size=size)
@@ -109,7 +109,8 @@ class Description:
 
     def _assemble(self, parts: dict[str, np.ndarray]) -> None:
         width = sum(part.shape[1] for part in parts.values())
-        self.x = np.empty((len(self.nodes), width), np.float32)
+        # By columns, so that memory is taken only as fast as the parts give theirs back.
+        self.x = np.empty((len(self.nodes), width), np.float32, order="F")
         self.views: dict[str, slice] = {}
         start = 0
         for name in list(parts):

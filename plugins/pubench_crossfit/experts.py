@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pubench_crossfit import threads
-from pubench_crossfit.algebra import centered, column_means, gaussian_map, inner
+from pubench_crossfit.algebra import centered, column_means, column_spreads, gaussian_map, inner
 from pubench_crossfit.description import Description
 from pubench_crossfit.folds import Folds
 from pubench_crossfit.ridge import Ridge
@@ -75,6 +75,14 @@ def of_columns(scores: np.ndarray, columns: slice, predict: Callable[..., np.nda
         return predicted[0] - predicted[1:]
 
     return Opinion(scores, effects)
+
+
+def of_column(x: np.ndarray, at: int, copies: int) -> Opinion:
+    """One column of the description, standardised, as an opinion."""
+    values = centered(x[:, [at]])
+    spread = column_spreads(values)
+    scores = np.broadcast_to(values / spread, (len(x), copies))
+    return of_columns(scores, slice(at, at + 1), lambda rows: rows[:, 0] / spread)
 
 
 class Regression:

@@ -1,13 +1,13 @@
 """Two accounts of the known positives: a sharp one that trusts them, and a blunt one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from pubench_crossfit.algebra import ramp
 from pubench_crossfit.bias import Bias
-from pubench_crossfit.experts import Experts
+from pubench_crossfit.experts import Experts, of_column, weighted_sum
 from pubench_crossfit.folds import Folds
 from pubench_crossfit.link import Link
 from pubench_crossfit.stacking import Stack, blunt_stack, stack
@@ -17,6 +17,9 @@ MOST_POSITIVE = 0.8  # of all nodes
 STEEPNESS = 2  # balanced classes and a heavy penalty leave the blunt stack's slope too flat
 CEILING = 0.85  # how sure the blunt fit may be, where few positives are left to find
 MIXTURE_STEPS, MIXTURE_SAMPLE = 30, 50_000
+# Where edges have times, positives go on appearing, and busy nodes are likelier to be next. The
+# blunt stack gives degree no credit, so it gets this fixed weight.
+ACTIVITY = 0.4
 BANDWIDTH = 0.2  # of the scores' density, in standard deviations
 
 
@@ -79,6 +82,10 @@ def blunt_fit(
     opinions = trees + experts.blunt_opinions(bias.removed(targets), trust)
     for done in range(1, rounds + 1):
         stacked = blunt_stack(opinions, covariates, folds, rng)
+        if done == rounds and description.walks and "times" in description.graph.attributes:
+            busy = of_column(description.x, description.views["degrees"].start, folds.count)
+            total = weighted_sum([stacked.opinion, busy], np.array([1, ACTIVITY]))
+            stacked = replace(stacked, opinion=total)
         scores = bias.removed(stacked.opinion.scores)
         boundary = _boundary(folds.held_out(scores), folds.labeled)
         positive = special.expit(STEEPNESS * stacked.slope * (scores - boundary))

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from pubench import Method, Prediction, PUProblem, UsageError
+from pubench import Cost, Graph, Method, Prediction, PUProblem, UsageError
 
 
 class Crossfit(Method):
@@ -30,6 +30,14 @@ class Crossfit(Method):
     def graph_attributes(self) -> Collection[str]:
         of_edges = "direction", "weights", "repeats", "times", "edge types", "edge columns"
         return (*of_edges, "node kinds")
+
+    def estimate_cost(self, graph: Graph) -> Cost:
+        nodes, edges = graph.num_nodes, graph.num_edges
+        width = min(graph.num_features, 2 * self.dimensions)
+        kernels = 1e-4 * min(nodes, 50_000)
+        return Cost(
+            kernels + 1.5e-7 * width * nodes + 4e-7 * edges, nodes * (400 + 16 * width) + 16 * edges
+        )
 
     def warm_up(self) -> None:
         import_module("pubench_crossfit.model")

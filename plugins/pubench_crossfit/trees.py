@@ -16,7 +16,7 @@ BINS, DEPTH, RATE, PENALTY = 32, 4, 0.12, 5.0
 CUTS = special.ndtr(np.linspace(-2.4, 2.4, BINS - 1))  # finer in the tails, where rare classes lie
 SAMPLE = 3000, 20_000  # rows of each class to train on: a 50th of the nodes, within these bounds
 QUANTILE_SAMPLE = 20_000
-BLOCK = 1024  # rows that stay in the cache while every column or tree visits them
+BLOCK = 1024  # rows that stay in the cache while every cut or tree visits them
 
 
 class Trees:
@@ -66,22 +66,23 @@ class Trees:
 
     def _binned(self, x: np.ndarray) -> np.ndarray:
         bins = np.empty(x.shape[::-1], np.uint8)
-        threads.fill(bins.T, lambda rows: _bin(np.ascontiguousarray(x[rows]), self.cuts).T)
+
+        def bin_column(at: int) -> None:
+            bins[at] = _bin(np.ascontiguousarray(x[:, at]), self.cuts[at])
+
+        threads.each(bin_column, range(len(bins)), len(x))
         return bins
 
 
 @nn.kernel
-def _bin(x: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    bins, values = np.zeros((len(cuts), len(x)), np.uint8), np.empty(BLOCK, np.float32)
-    for start in range(0, len(x), BLOCK):
-        size = min(BLOCK, len(x) - start)
-        for column in range(len(cuts)):
-            for i in range(size):
-                values[i] = x[start + i, column]
-            counts = bins[column, start : start + size]
-            for cut in cuts[column]:
-                for i in range(size):
-                    counts[i] += values[i] > cut
+def _bin(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """`searchsorted` by counting, which has no branches to mispredict."""
+    bins = np.zeros(len(values), np.uint8)
+    for start in range(0, len(values), BLOCK):
+        block, counts = values[start : start + BLOCK], bins[start : start + BLOCK]
+        for cut in cuts:
+            for i in range(len(block)):
+                counts[i] += block[i] > cut
     return bins
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import optimize, special
 
 from pubench_crossfit.algebra import column_means, column_spreads
-from pubench_crossfit.experts import Experts, Opinion, of_columns, weighted_sum
+from pubench_crossfit.experts import Experts, Opinion, of_column, weighted_sum
 from pubench_crossfit.fits import Fit
 from pubench_crossfit.folds import Folds
 from pubench_crossfit.sampling import weighted_sample
@@ -26,7 +26,7 @@ MOST_COLUMNS = 32
 SAMPLE = 4000  # of the known positives, of the known negatives, and of the nodes with no label
 # Prior standard deviations of the coefficients in p.
 FIT_SPREAD, EXPERT_SPREAD, COLUMN_SPREAD = 0.7, 0.15, 0.2
-# Those in d are the same, and those in e these times as large: from random labeling to strong selection.
+# Those in d are the same. Those in e are these times as large, from no selection to a strong one.
 SELECTIONS = (0.05, 1.0, 3.0)
 
 
@@ -109,11 +109,8 @@ def _columns(experts: Experts, positive: np.ndarray) -> list[Opinion]:
     mean, spread = column_means(x), column_spreads(x)
     shift = abs(column_means(x[positive]) - mean) / spread
 
-    def opinion(at: int) -> Opinion:
-        scores = np.broadcast_to((x[:, [at]] - mean[at]) / spread[at], (len(x), 2))
-        return of_columns(scores, slice(at, at + 1), lambda values: values[:, 0] / spread[at])
-
-    return [opinion(at) for at in np.argsort(-shift, kind="stable")[:MOST_COLUMNS]]
+    chosen = np.argsort(-shift, kind="stable")[:MOST_COLUMNS]
+    return [of_column(x, at, copies=2) for at in chosen]
 
 
 def _intercept(odds: np.ndarray, weight: np.ndarray, share: float) -> float:

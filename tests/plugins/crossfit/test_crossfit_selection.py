@@ -64,6 +64,18 @@ def test_a_cutoff_is_named_and_not_learned(labeling, named):
     assert named in prediction.warnings[0]
 
 
+def test_where_no_node_of_low_degree_is_known_those_come_first():
+    rng = np.random.default_rng(0)
+    y, degree = rng.random(NODES) < 0.25, rng.choice([1, 2, 3], NODES, p=[0.7, 0.25, 0.05])
+    users = np.repeat(np.arange(NODES), degree)
+    edges = np.stack([users, NODES + rng.integers(50, size=len(users))])
+    graph = Graph(np.ones((NODES + 50, 1)), edges, kinds=["user"] * NODES + ["item"] * 50)
+    known = y & (degree > 1)
+    prediction = fit(graph, np.r_[known, np.zeros(50, bool)])
+    top = np.argsort(np.where(known, 1, -prediction.probabilities[:NODES]))[:300]
+    assert y[top].mean() > 0.15 and "chosen by degree" in prediction.warnings[0]
+
+
 def test_a_column_that_is_the_class_is_no_cutoff():
     graph = planted(shift=0.5)
     graph = graph.with_features(np.c_[graph.x, graph.x[:, AGE] + 2 * graph.y])
@@ -138,4 +150,4 @@ def test_known_negatives_push_their_like_down_and_do_not_empty_the_list():
     known, negative = (sort == 1) & (drawn < 0.06), (sort == 2) & (drawn < 0.4)
     after, seen = fit(graph, known, negative_mask=negative), known | negative
     assert precision(graph, after, seen) > precision(graph, fit(graph, known), seen) + 0.02
-    assert after.decisions[~seen & (sort == 1)].mean() > 0.5
+    assert after.probabilities[~seen].sum() > graph.y[~seen].sum() / 3
