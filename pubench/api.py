@@ -12,7 +12,15 @@ import numpy as np
 
 from pubench.core.errors import UsageError, unknown
 from pubench.core.files import write_text
-from pubench.core.registry import BY_TASK, KINDS, PluginFiles, Registry, name_key, summary_of
+from pubench.core.registry import (
+    BY_TASK,
+    KINDS,
+    PluginFiles,
+    Registry,
+    name_key,
+    summary_of,
+    title_of,
+)
 from pubench.core.specs import split_values
 from pubench.data.loading import graph_counts
 from pubench.plan.datasets import find_sources
@@ -312,7 +320,7 @@ def _resolved(style: Format, cells: Sequence[PlannedCell]) -> Format:
 def _row_named(name: str, cells: Sequence[PlannedCell]) -> str:
     """The row with this label or, if only one row has it, with this method."""
     rows = {cell.row.label: cell.row for cell in cells}
-    for names in (lambda row: [row.label], lambda row: [row.entry.name, row.entry.value.title]):
+    for names in (lambda row: [row.label], lambda row: [row.entry.name, title_of(row.entry.value)]):
         found = [label for label in rows if name_key(name) in map(name_key, names(rows[label]))]
         if len(found) == 1:
             return found[0]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pubench.core.errors import MissingData, UsageError, unknown
 from pubench.core.graph import Graph
 from pubench.core.method import Method
-from pubench.core.registry import Registry, name_key
+from pubench.core.registry import Registry, name_key, title_of
 from pubench.core.specs import Spec, parse_specs, split_values
 from pubench.plan.datasets import Source, find_sources
 from pubench.plan.methods import Row, distinct, find_entry, rows_of, tasks_served
@@ -106,7 +106,9 @@ class Scope:
             papers = {source: params(entry.value, source.name) for source in self.sources}
             set_by_paper = {name for each in papers.values() for name in each}
             for source, paper in papers.items():
-                rows[source] += rows_of(entry, spec, tune, paper, entry.value.title, set_by_paper)
+                rows[source] += rows_of(
+                    entry, spec, tune, paper, title_of(entry.value), set_by_paper
+                )
         return [
             cell
             for source, own in rows.items()

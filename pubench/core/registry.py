@@ -82,7 +82,7 @@ class Catalog:
         return self._entries.get(name_key(name))
 
     def titled(self, title: str) -> Entry | None:
-        titles = {name_key(getattr(entry.value, "title", "")): entry for entry in self.working()}
+        titles = {name_key(title_of(entry.value)): entry for entry in self.working()}
         return titles.get(name_key(title)) if title else None
 
     def working(self) -> Iterator[Entry]:
@@ -246,6 +246,11 @@ def address_of(target: Any) -> str:
 def name_key(name: str) -> str:
     """What two spellings of one name have in common."""
     return re.sub(r"[-_+ ]", "", name.casefold())
+
+
+def title_of(offer: object) -> str:
+    """A subclass is another method, so it does not go by the title of its base."""
+    return getattr(offer, "__dict__", {}).get("title", "")
 
 
 def summary_of(offer: object) -> str:

@@ -101,6 +101,9 @@ class Split(ABC):
         answer = self.checked(answer)
         called = replace(answer, decisions=(calls := self.calls(answer)))
         values = {name: metric(self, called) for name, metric in self.task.metrics().items()}
+        for name, value in values.items():
+            if np.ndim(value) or isinstance(value, str):
+                raise TypeError(f"the metric {name} must return one number, not {value!r:.60}")
         defined = {name: float(value) for name, value in values.items() if value is not None}
         trace = [
             {"loss": None if math.isnan(step.loss) else step.loss, "prior": step.prior}

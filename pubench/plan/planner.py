@@ -12,7 +12,7 @@ from pubench.core.graph import Graph
 from pubench.core.method import Method
 from pubench.core.registry import Entry, Registry
 from pubench.core.specs import expand, format_spec, parse_specs, split_values
-from pubench.core.task import Task
+from pubench.core.task import Split, Task
 from pubench.plan.datasets import Source, find_sources
 from pubench.plan.fingerprint import code_version, named_entries
 from pubench.plan.methods import Row, find_rows, find_task
@@ -151,6 +151,7 @@ def verify(cells: Sequence[PlannedCell], allow_missing: bool = False) -> None:
             with cell.registry.in_use():
                 if (source, cell.protocol) not in visible:
                     split = cell.protocol.split(graph, cell.seeds[0])
+                    _require_fixed_if_asked(split)
                     visible[source, cell.protocol] = split.visible_graph
                 subject = f"Cannot run {row.label} on {source.name}"
                 for candidate in row.candidates:
@@ -166,6 +167,14 @@ def verify(cells: Sequence[PlannedCell], allow_missing: bool = False) -> None:
             )
     for remark in dict.fromkeys(remarks):
         log.warning(f"Note: {remark}")
+
+
+def _require_fixed_if_asked(split: Split) -> None:
+    """Every task has the setting, and a caption must not claim what a task ignored."""
+    if split.task.splits == "fixed":
+        *_, test = split.task.fixed_masks(split.graph, split.seed)
+        if (split.test_mask & ~test).any():
+            raise UsageError("This task draws its own splits. Leave out --splits fixed.")
 
 
 def _protocols(registry: Registry, task: str, given: Mapping[str, Any]) -> list[Task]:

@@ -181,7 +181,13 @@ def dataset_notes(frame: Frame) -> list[str]:
 
 
 def warnings(frame: Frame) -> list[str]:
-    return [f"{c.label} on {c.dataset} {warning}." for c in frame.cells for warning in c.warnings()]
+    names = setting_names(frame.settings)
+    return [
+        f"{cell.label} on {cell.dataset}{f' ({name})' if len(names) > 1 else ''} {warning}."
+        for setting, name in zip(frame.settings, names, strict=True)
+        for cell in setting.cells
+        for warning in cell.warnings()
+    ]
 
 
 def status_text(cell: Cell) -> str:
@@ -200,7 +206,12 @@ def mean_text(mean: float, spread: float | None, metric: Metric) -> str:
 
 
 def _titles(frame: Frame) -> str:
-    return " ".join(f"{setting.title}." for setting in frame.settings)
+    first, *others = frame.settings
+    return (
+        f"{first.title}. The headings say how other settings differ."
+        if others
+        else f"{first.title}."
+    )
 
 
 def _from_baseline(baseline: str, setting: Frame, dataset: str, metric: str) -> dict[str, Entry]:

@@ -84,12 +84,11 @@ def shared_setting(cell: Cell) -> dict[str, Any]:
 
 
 def setting_names(settings: Sequence[Frame]) -> list[str]:
-    """Short names: what each setting changes. The default one gives its values of all that."""
-    changes = [shared_setting(setting.cells[0]) for setting in settings]
-    defaults = {name: None for each in changes for name in each}
+    """Short names: what each setting changes, and its values of what the others change."""
+    changed = {name: None for setting in settings for name in shared_setting(setting.cells[0])}
     names = []
-    for setting, own in zip(settings, changes, strict=True):
-        values = own or {name: setting.cells[0].protocol.params.get(name) for name in defaults}
+    for setting in settings:
+        values = {name: setting.cells[0].protocol.params.get(name) for name in changed}
         phrases = (f"{k.replace('_', ' ')} {v}" for k, v in values.items() if v is not None)
         names.append(", ".join(phrases))
     return names

@@ -56,13 +56,14 @@ class Standings:
         return [self._methods(), self._winners()] if self.verdicts else []
 
     def records(self, published: Published | None) -> Table:
-        """Published records, beside the best mean here."""
-        rows = []
+        """Published records, each beside the best mean of the first setting that it fits."""
+        rows, shown = [], []
         for (setting, dataset), verdict in self.verdicts.items():
             best, name = verdict.best[0], self.settings[setting]
             identity = {"dataset": dataset, **setting.on(dataset)[best].setting}
             for record in published.matching(identity) if published else ():
-                if self.name in record:
+                if self.name in record and record not in shown:
+                    shown.append(record)
                     ours = formats.score_entries(setting, dataset, self.name)[best].text
                     theirs = mean_text(
                         record[self.name], record.get(f"{self.name}_std"), self.metric

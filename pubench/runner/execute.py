@@ -97,6 +97,8 @@ class Execution:
                 self._score(each, *saved, save=True)
             else:
                 fits[each.fit.key].append(each)
+        if rescored := len(missing) - sum(map(len, fits.values())):
+            log.info(f"Scored {rescored} of them from saved predictions, with no training.")
         if fits:
             with _progress(len(fits), hidden=self.options.debug) as advance:
 

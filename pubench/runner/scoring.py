@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -69,8 +70,11 @@ def score(wanted: Wanted, fitted: Record, answer: Prediction, store: Store, save
 
 def failed(wanted: Wanted, fitted: Record, error: BaseException | None = None) -> Record:
     """The record of a wanted run whose fit failed, or whose scoring raised `error`."""
-    update = {"status": "failed", "error": explain(error), "metrics": {}} if error else {}
-    return fitted.model_copy(update=update | {"run": wanted.run, "plugins": wanted.plugins})
+    update: dict[str, Any] = {"run": wanted.run, "plugins": wanted.plugins}
+    if error:  # any of the files may hold the metric
+        update |= {"status": "failed", "error": explain(error), "metrics": {}}
+        update["plugins"] = [str(file) for file in wanted.cell.registry.files]
+    return fitted.model_copy(update=update)
 
 
 def saved_answer(wanted: Wanted, store: Store) -> tuple[Record, Prediction] | None:

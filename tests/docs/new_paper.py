@@ -77,7 +77,7 @@ class NoisySplit(Split):
 class Noisy(Task):
     """Half of the nodes show whether their class is even, and some show it wrongly."""
 
-    default_methods = ("vote",)
+    default_methods = "vote"
     default_metrics = ("error",)
 
     flip_rate: float = Field(0.1, ge=0, le=1, description="The share of wrong training labels.")

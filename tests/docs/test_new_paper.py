@@ -81,3 +81,13 @@ def test_the_task_runs_its_own_setting_method_and_metric(tmp_path):
     np.testing.assert_array_equal(nodes["truth"], classes[nodes["node"]] % 2 == 0)
     wrong = (nodes["call"] != nodes["truth"]).groupby([nodes["flip_rate"], nodes["seed"]]).mean()
     assert errors.to_dict() == pytest.approx(wrong.groupby("flip_rate").mean().to_dict())
+
+
+def test_a_task_that_draws_its_own_splits_refuses_fixed_ones(communities):
+    graph = pubench.Graph(
+        communities.x, y=communities.y, splits=[[communities.y == k for k in range(3)]]
+    )
+    with pytest.raises(pubench.UsageError, match="draws its own splits"):
+        pubench.run(
+            "vote", graph, splits="fixed", plugins=[Path(__file__).with_name("new_paper.py")]
+        )

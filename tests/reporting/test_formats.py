@@ -201,7 +201,7 @@ def test_published_values_stand_under_ours_with_their_source(make_cell):
 def test_settings_side_by_side_in_a_bare_tabular(make_cell):
     cells = [make_cell("a", [0.5], "x"), make_cell("b", [0.2], "x", label_rate=0.2)]
     comment, *lines = render(cells, "latex", ["f1"], side_by_side=True, tabular=True).splitlines()
-    assert comment.startswith(r"% PU: 50\% of the positives") and r"PU: 20\%" in comment
+    assert comment.startswith(r"% PU: 50\% of the positives") and "other settings differ" in comment
     assert lines == [
         r"\begin{tabular}{lrr}",
         r"\toprule",

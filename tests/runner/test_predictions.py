@@ -79,6 +79,7 @@ def test_thresholds_share_a_fit_and_a_forced_one_keeps_its_predictions(run):
 def test_a_metric_that_raises_fails_its_runs_with_the_cause(run):
     table, _ = run("1 / 0")
     assert table.status[0] == "failed" and "metric.py" in table.errors[0][0]["error"]
+    assert "the metric mine must return one number" in run("truth")[0].errors[0][0]["error"]
 
 
 def test_several_classes_give_a_score_for_each(workers_in_process):

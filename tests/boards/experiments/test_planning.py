@@ -64,3 +64,13 @@ def test_a_name_goes_to_the_experiments_that_list_it_or_else_to_all(paper):
 def test_a_wrong_request_is_refused(paper, wrong, message):
     with pytest.raises(UsageError, match=message):
         grid(paper, **wrong)
+
+
+def test_a_subclass_does_not_take_the_title_of_its_base(paper):
+    class Mine(Registry([paper]).methods["pu"]["cut"].value):
+        level: float = 0.1
+
+    assert {label for label, _ in grid(paper, methods=[Mine, "cut"])["third-table"]} == {
+        "Mine",
+        "The Cut",
+    }
