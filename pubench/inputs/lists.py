@@ -103,8 +103,9 @@ def _open(source: Any, role: str, network: Network, options: ReadOptions, notes:
     def listing(cells: list[str]) -> Table:
         return Table(file.origin, [pa.chunked_array([cells], pa.string())], undecided=True)
 
-    if b'"' not in file.data and fits(whole := listing(lines)):
-        return whole
+    exact = ids.positions(pa.array(lines, pa.string()), network.ids) >= 0  # `7,0` is id and label
+    if b'"' not in file.data and exact.sum() >= ids.MOST * len(lines) > 0:
+        return listing(lines)
     with suppress(UsageError):
         if fits(sources.as_table(file, options.separator, Notes())):
             return sources.as_table(file, options.separator, notes)

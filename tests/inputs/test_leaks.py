@@ -101,3 +101,11 @@ def test_a_datasets_strong_features_stay(tmp_path):
     flag = TRUTH ^ (RNG.random(1000) < 0.03)
     graph, notes = dataset(tmp_path, flag=flag, length=RNG.normal(size=1000) + 20 * TRUTH)
     assert graph.num_features == 3 and "'length', which almost" in notes.warnings[0]
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_numeric_id_and_its_label_are_not_one_id_with_a_decimal_comma(tmp_path, header):
+    labels = pd.DataFrame({"id": ROWS, "fraud": KNOWN.astype(int)})
+    labels[:195].to_csv(tmp_path / "labels.csv", index=False, header=header)
+    with pytest.raises(UsageError, match="table of labels"):
+        read(ENDS, NODES.assign(id=ROWS), tmp_path / "labels.csv")
