@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-DRAWN_SHARE = 0.25
+DRAWN_SHARE = 0.18  # more would narrow the count, and cost more of a good list's finds
 ROOT = 3  # strata are even steps of this root of the rank, so they widen down the list
 
 # The columns that `--reviewed` reads back. They hold whole numbers, which no spreadsheet rounds.
@@ -37,7 +37,7 @@ class Queue:
 def draw_queue(ranked: np.ndarray, size: int, seed: int) -> Queue:
     """`ranked` holds the listed nodes, best first."""
     size = min(size, len(ranked))
-    drawn = int(DRAWN_SHARE * size)
+    drawn = round(DRAWN_SHARE * size)
     best = size - drawn
     steps = np.diff(np.linspace(best ** (1 / ROOT), len(ranked) ** (1 / ROOT), drawn + 1) ** ROOT)
     # Every stratum holds one node, and the steps share out the others.

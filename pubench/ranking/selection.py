@@ -6,7 +6,7 @@ then its list shares the trait. So each trait is also tested on the nodes that r
 positives in all the other traits.
 """
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -55,6 +55,7 @@ class Trait:
     known: np.ndarray
     top: np.ndarray
     listed: np.ndarray
+    _: KW_ONLY
     abrupt: bool = False
     """Whether the known positives stop short in it, as only a selection would make them."""
 

@@ -41,8 +41,8 @@ def test_a_queue_takes_one_node_from_each_stratum(length, size):
         len(set(queue.nodes)) == min(size, length) and (queue.nodes == length - queue.ranks).all()
     )
     assert ((ends - queue.one_in < queue.ranks) & (queue.ranks <= ends)).all()
-    assert ends[-1] == length or size < 4
-    assert (queue.one_in[: int(0.75 * size)] == 1).all()
+    assert ends[-1] == length or size < 3
+    assert (queue.one_in[: int(0.8 * size)] == 1).all()
 
 
 def test_the_recorded_chances_are_the_true_ones():
@@ -79,7 +79,7 @@ def test_the_interval_holds_however_good_the_ranking(share, skill):
     counts = [counting.count_from_reviews(queues, labels) for labels, queues, _ in loops]
     left = [truth[labels.listed].sum() for labels, _, truth in loops]
     assert np.mean(list(map(holds, counts, left))) >= 0.85
-    assert np.median([count.high or SIZE for count in counts]) < 2 * np.mean(left) + SIZE / 8
+    assert np.median([count.high or SIZE for count in counts]) < 2 * np.mean(left) + SIZE / 6
 
 
 def test_the_estimate_is_unbiased():
@@ -104,7 +104,7 @@ def test_the_interval_holds_when_the_drawn_positives_are_the_rows_that_were_skip
 
 
 def test_the_best_rows_alone_give_no_count():
-    labels, queues, _ = loop(0, 0.1, lambda done: 2, lambda queue, truth: queue.nodes[:80])
+    labels, queues, _ = loop(0, 0.1, lambda done: 2, lambda queue, truth: queue.nodes[:85])
     assert counting.count_from_reviews(queues, labels) is None
 
 

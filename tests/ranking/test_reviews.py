@@ -28,7 +28,7 @@ def test_a_queue_is_mostly_the_best_with_reasons_and_no_verdicts(case, tmp_path)
     assert queue.node.tolist() == ranked.node[queue["rank"] - 1].tolist()
     assert queue["rank"][:30].tolist() == list(range(1, 31)) and queue.chance_one_in.sum() == 270
     assert queue.reason[:20].str.contains(r"\b[abc] is \d").all()
-    assert queue.reason[30:].str.startswith("drawn by lot").all()
+    assert queue.reason[33:].str.startswith("drawn by lot").all()
 
 
 def test_reviewed_nodes_leave_the_list_and_count_the_rest(case, filled):
@@ -78,7 +78,7 @@ def test_without_the_drawn_rows_or_their_chances_there_is_only_a_lower_end(case,
             None,
             None,
         )
-    assert set(filled.node[18:]) <= set(outcome(case, skipped)[0])
+    assert set(filled.node[20:]) <= set(outcome(case, skipped)[0])
 
 
 def test_confirmed_nodes_may_be_among_the_positives_too(case, filled):
