@@ -16,7 +16,7 @@ from pubench.ranking.labels import Labels
 from pubench.ranking.progress import Steps
 from pubench.ranking.reasons import shared_traits
 from pubench.ranking.review_queue import Queue
-from pubench.ranking.selection import FEWEST_LOOK_ALIKES, Difference, find_differences
+from pubench.ranking.selection import FEWEST_LOOK_ALIKES, Difference, find_differences, find_peers
 from pubench.ranking.structure import Structure
 
 log = logging.getLogger("pubench")
@@ -37,6 +37,8 @@ class Findings:
     recovery_at_random: Recovery | None
     """Measured only when whole clusters were not recovered."""
     recovery_of_latest: Recovery | None
+    recovery_among_peers: Recovery | None
+    """Among the nodes that share the strongest difference, which a method may rightly discount."""
     rivals: dict[str, Recovery | str]
     """A method that failed has its message."""
 
@@ -97,6 +99,11 @@ def investigate(
     steps.fits_left = 1 if large else 1 + held_out.FOLDS * (1 + len(rivals))
     with steps.step(f"Fitting {row.label} with all known positives", fits=1):
         prediction = fitter.final(row)
+    ranked = labels.best_first(prediction.probabilities)
+    called = int(np.asarray(prediction.decisions)[ranked].sum())
+    top = ranked[: max(called, FEWEST_LOOK_ALIKES)]
+    differences = find_differences(structure, labels, top, seed)
+    peers = find_peers(structure, labels, differences[0]) if differences else None
 
     shared = held_out.measure_own_folds(prediction, labels) if large else None
     folds = shared.folds if shared else held_out.draw_folds(structure, labels, seed)
@@ -106,14 +113,14 @@ def investigate(
     with steps.step(f"Testing {row.label} on held-out positives", fits):
         recovery, at_random = shared or fitter.recovery(row, folds), None
         of_latest = fitter.recovery(row, latest) if latest else None
-        signal = recovery.signal or counting.best_beat_drawn(past_queues, labels)
+        among_peers = None if peers is None else recovery.among(peers)
+        signal = any(each.signal for each in (recovery, among_peers) if each)
+        signal = signal or counting.best_beat_drawn(past_queues, labels)
         if not signal and folds.by == "cluster":
             at_random = fitter.recovery(row, held_out.draw_random_folds(graph, labels, seed))
             signal = at_random.signal
-
-    ranked = labels.best_first(prediction.probabilities)
-    called = int(np.asarray(prediction.decisions)[ranked].sum())
-    top = ranked[: max(called, FEWEST_LOOK_ALIKES) if signal else 0]
+    if not signal:  # then the top of the list holds no look-alikes
+        differences, among_peers = find_differences(structure, labels, top[:0], seed), None
     return Findings(
         row=row,
         fitter=fitter,
@@ -121,11 +128,12 @@ def investigate(
         past_queues=past_queues,
         prediction=prediction,
         ranked=ranked,
-        differences=find_differences(structure, labels, top, seed),
+        differences=differences,
         signal=signal,
         recovery=recovery,
         recovery_at_random=at_random,
         recovery_of_latest=of_latest,
+        recovery_among_peers=among_peers,
         rivals=_compare(fitter, rivals, folds, steps),
     )
 

@@ -5,7 +5,7 @@ others. So the folds are whole clusters and, where edges have times, the latest 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -40,8 +40,14 @@ class Recovery:
     folds: Folds
     places: list[np.ndarray]
     """For each fold, from near 0 at the top of the list to near 1."""
+    scores: Sequence[np.ndarray]
+    """Of every node, from the fit that hid each fold."""
     recall: float | None = None
     """The share that the method called positive."""
+
+    def among(self, nodes: np.ndarray) -> "Recovery":
+        """The same fits, with the held-out positives placed among other nodes."""
+        return replace(self, places=_places(self.folds, self.scores, nodes))
 
     @property
     def all_places(self) -> np.ndarray:
@@ -115,10 +121,14 @@ def measure(
     decisions: Sequence[np.ndarray] = (),
 ) -> Recovery:
     """`scores` and `decisions` are those of the fit that hid each fold."""
-    fits = zip(folds.hidden, scores, strict=True)
-    places = [share_above(score[hidden], score[labels.listed]) for hidden, score in fits]
     called = [calls[hidden] for hidden, calls in zip(folds.hidden, decisions, strict=False)]
-    return Recovery(folds, places, float(np.concatenate(called).mean()) if called else None)
+    recall = float(np.concatenate(called).mean()) if called else None
+    return Recovery(folds, _places(folds, scores, labels.listed), scores, recall)
+
+
+def _places(folds: Folds, scores: Sequence[np.ndarray], others: np.ndarray) -> list[np.ndarray]:
+    fits = zip(folds.hidden, scores, strict=True)
+    return [share_above(score[hidden], score[others]) for hidden, score in fits]
 
 
 def measure_own_folds(prediction: Prediction, labels: Labels) -> Recovery | None:

@@ -117,7 +117,7 @@ def _drivers_chart(drivers: list[Summary] | None) -> Spec | None:
         return None
     share = {"field": "share", "type": "quantitative", "title": "Share of the top nodes' reasons"}
     return CHART | {
-        "height": {"step": 26},
+        "height": 26 * len(drivers) + 50,
         "data": {"values": drivers},
         "mark": {"type": "bar", "tooltip": True},
         "encoding": {

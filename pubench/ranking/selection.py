@@ -44,6 +44,8 @@ class Difference:
     """The median of the known positives or, if it tells too little, the mean. So are the others."""
     look_alikes: float
     all_nodes: float
+    feature: int | None
+    """The index of a column's feature."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,7 @@ class Trait:
     top: np.ndarray
     listed: np.ndarray
     _: KW_ONLY
+    feature: int | None = None
     abrupt: bool = False
     """Whether the known positives stop short in it, as only a selection would make them."""
 
@@ -105,6 +108,18 @@ def find_differences(
     return [each for each in differences if each not in too_many]
 
 
+def find_peers(structure: Structure, labels: Labels, difference: Difference) -> np.ndarray | None:
+    """A mask of the listed nodes that have as much of the trait as the known positives do."""
+    values = {"degree": structure.degree, "time": structure.first_seen}.get(difference.kind)
+    if difference.feature is not None:
+        values = dense(structure.graph.features[:, [difference.feature]])[:, 0]
+    if values is None:
+        return None
+    values = values if difference.higher else -values
+    peers = labels.listed & (values >= np.quantile(values[labels.first_positives], 0.05))
+    return peers if peers.sum() >= FEWEST_LOOK_ALIKES else None
+
+
 def _structural_traits(
     structure: Structure, labels: Labels, groups: list[np.ndarray]
 ) -> list[Trait]:
@@ -144,8 +159,8 @@ def _column_traits(graph: Graph, groups: list[np.ndarray]) -> list[Trait]:
     features = np.argsort(-gaps, kind="stable")[:MOST_FEATURES]
     values = [dense(graph.features[nodes][:, features]) for nodes in groups]
     return [
-        Trait("column", graph.feature_name(feature), *(x[:, at] for x in values))
-        for at, feature in enumerate(features)
+        Trait("column", graph.feature_name(feature), *(x[:, at] for x in values), feature=feature)
+        for at, feature in enumerate(features.tolist())
     ]
 
 
@@ -192,5 +207,8 @@ def _difference(trait: Trait, alike: np.ndarray) -> Difference:
     auroc = float(1 - share_above(trait.known, alike).mean())
     is_flag = np.isin(trait.listed, (0, 1)).all()
     middle = np.mean if is_flag or np.median(trait.known) == np.median(alike) else np.median
-    typical = (float(middle(values)) for values in (trait.known, alike, trait.listed))
-    return Difference(trait.kind, trait.name, auroc > 0.5, max(auroc, 1 - auroc), *typical)
+    known, look_alikes, listed = (float(middle(x)) for x in (trait.known, alike, trait.listed))
+    higher, auroc = auroc > 0.5, max(auroc, 1 - auroc)
+    return Difference(
+        trait.kind, trait.name, higher, auroc, known, look_alikes, listed, trait.feature
+    )

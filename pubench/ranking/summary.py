@@ -29,6 +29,7 @@ def summarize(
     options: RankOptions,
 ) -> Summary:
     method, at_random = findings.row.method, findings.recovery_at_random
+    among_peers = findings.recovery_among_peers
     used = [name for name in inputs.graph.attributes if name in method.graph_attributes()]
     prior = None
     if method.uses_prior:
@@ -47,6 +48,7 @@ def summarize(
         "held_out": _recovery(findings.recovery),
         "held_out_at_random": at_random and _recovery(at_random),
         "baselines": _recoveries(findings.baselines),
+        "held_out_among_peers": among_peers and _recovery(among_peers),
         "held_out_latest": _latest(findings),
         "selection": [asdict(each) for each in findings.differences],
         "drivers": None if drivers is None else [asdict(each) for each in drivers],

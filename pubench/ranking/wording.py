@@ -90,6 +90,9 @@ def describe_recovery(summary: Summary) -> Iterator[str]:
         f"{found['in_top_10_percent']:.0%} in the top 10%."
     )
     yield f"  {_auroc(found, summary['baselines'])}, chance 0.5."
+    if peers := summary["held_out_among_peers"]:
+        trait = without_index(summary["selection"][0]["name"])
+        yield f"  Among the nodes that match them in {trait}: AUROC {peers['auroc']:.3f}."
     if not summary["signal"]:
         yield NO_SIGNAL
     elif at_random := summary["held_out_at_random"]:
@@ -97,7 +100,7 @@ def describe_recovery(summary: Summary) -> Iterator[str]:
             f"  That could be chance. Held out at random, they reach "
             f"{at_random['auroc']:.3f}: the list finds mainly positives close to known ones."
         )
-    elif not found["signal"]:
+    elif not any(each["signal"] for each in (found, peers) if each):
         yield "  That alone could be chance, but the verdicts show that the list works."
     elif summary["selection"]:
         yield "  Positives unlike the known ones will be harder to find."

@@ -107,3 +107,16 @@ def test_verdicts_show_signal_where_a_few_odd_known_positives_cannot(tmp_path):
     queue = pd.read_csv(tmp_path / "q.csv")
     second = pubench.rank(**given, reviewed=queue.assign(verdict=TRUTH[queue.node]))
     assert second.attrs["summary"]["signal"] and second.predicted.any()
+
+
+def test_a_method_that_discounts_the_selection_still_shows_signal():
+    class Discounting(pubench.Method):
+        """The old positives are all known, so an old node that is not known ranks low."""
+
+        def fit(self, problem):
+            age, risk = problem.x.T
+            return Prediction(expit(risk - 20 * (age > 700)))
+
+    summary = pubench.rank(**job("column"), method=Discounting).attrs["summary"]
+    assert summary["held_out"]["auroc"] < 0.5 and summary["held_out_among_peers"]["auroc"] > 0.8
+    assert summary["signal"]

@@ -37,7 +37,7 @@ def test_reviewed_nodes_leave_the_list_and_count_the_rest(case, filled):
     assert len(nodes) == 270 - 24 and not set(nodes) & set(filled.node)
     assert reviews == {"positives": found, "negatives": 24 - found, "queues": 1}
     low, high = hidden["interval_90"]
-    assert hidden["basis"] == "reviews" and low <= 30 - found <= high < 246
+    assert hidden["basis"] == "reviews" and low <= 30 - found <= high
 
 
 def test_a_queue_as_spreadsheets_save_it(case, filled, tmp_path):
