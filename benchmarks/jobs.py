@@ -70,8 +70,7 @@ def rivals(graph: Graph, known: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
 
     words = embedding.word_columns(graph)
     summaries = flows.summaries(flows.without_giveaways(graph, known)[0]).values()
-    counts = np.column_stack([degree, *summaries])
-    own = np.hstack([embedding.measurements(graph, ~words), embedding.normal_scores(counts)])
+    own = embedding.normal_scores(np.column_stack([graph.x[:, ~words], degree, *summaries]))
     x = np.hstack([own, walks.mean(own)])
     linear = LogisticRegression(class_weight="balanced", max_iter=500)
     yield "logistic regression", out_of_fold(linear, x)

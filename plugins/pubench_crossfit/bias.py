@@ -87,7 +87,7 @@ def _by_cutoff(description: Description, labeled: np.ndarray) -> Bias | None:
     usual = {views["degrees"].start: 1} if "degrees" in views else {}
     if FIRST_SEEN in subjects:
         usual[subjects.index(FIRST_SEEN)] = -1
-    outstanding = np.argsort(-abs(shift[: len(subjects)]))[:CUTOFFS_TRIED].tolist()
+    outstanding = np.argsort(-abs(shift[: len(subjects)]), kind="stable")[:CUTOFFS_TRIED].tolist()
 
     found = []
     for column in dict.fromkeys([*usual, *outstanding]):
@@ -126,7 +126,7 @@ def _marks_no_class(
     own, unrelated = (x[labeled] - mean) / spread, (1 - correlations(values, x) ** 2) ** 4
     score = x @ (unrelated * own.mean(axis=0) / spread).astype(np.float32)
     score[labeled] -= own**2 @ unrelated / len(own)  # each leaves itself out of that mean
-    alike = np.flatnonzero(~labeled)[np.argsort(-score[~labeled])[: 20 + len(own) // 2]]
-    unshared = 1 - ramp(values[alike].mean() / values[labeled].mean(), 0.15, 0.35)
+    best = np.argsort(-score[~labeled], kind="stable")[: 20 + len(own) // 2]
+    unshared = 1 - ramp(values[~labeled][best].mean() / values[labeled].mean(), 0.15, 0.35)
     others_matter = auroc(score[beyond], labeled[beyond]) - 0.3 / np.sqrt(len(own))
     return float(unshared * ramp(others_matter, 0.56, 0.64))

@@ -25,6 +25,8 @@ class Description:
     - `near` and `smooth`: `own`, averaged over the neighbours and by PageRank.
     - `topics` and `smooth topics`: the words, and their average by PageRank.
     - `communities`: a spectral embedding.
+
+    They lie in that order, except that `smooth` follows the topics. Any of them may be absent.
     """
 
     def __init__(self, graph: Graph, nodes: np.ndarray, dimensions: int) -> None:

@@ -66,13 +66,6 @@ def normal_scores(x: np.ndarray) -> np.ndarray:
     return scores.T
 
 
-def measurements(graph: Graph, columns: np.ndarray) -> np.ndarray:
-    """The normal scores of the chosen columns, without those that are constant."""
-    x = graph.features[:, columns]
-    x = x if isinstance(x, np.ndarray) else x.toarray()
-    return normal_scores(x[:, x.min(axis=0) < x.max(axis=0)])
-
-
 def narrowed(x: np.ndarray, size: int) -> np.ndarray:
     """At most `size` columns: the leading principal components, if there are more."""
     return x if x.shape[1] <= size else x @ spectrum(inner(x, x))[1][:, :size]

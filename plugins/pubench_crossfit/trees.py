@@ -16,6 +16,7 @@ BINS, DEPTH, RATE, PENALTY = 32, 4, 0.12, 5.0
 CUTS = special.ndtr(np.linspace(-2.4, 2.4, BINS - 1))  # finer in the tails, where rare classes lie
 SAMPLE = 3000, 20_000  # rows of each class to train on: a 50th of the nodes, within these bounds
 QUANTILE_SAMPLE = 20_000
+TIE = 1e-4  # values or gains this close are equal, so that rounding does not choose between them
 BLOCK = 1024  # rows that stay in the cache while every cut or tree visits them
 
 
@@ -24,7 +25,8 @@ class Trees:
 
     def __init__(self, x: np.ndarray) -> None:
         sample = x[:: max(1, len(x) // QUANTILE_SAMPLE)]
-        self.cuts = np.quantile(sample, CUTS, axis=0).T.astype(np.float32, order="C")
+        cuts = np.quantile(sample, CUTS, axis=0, method="lower").T + TIE
+        self.cuts = cuts.astype(np.float32, order="C")
         self.bins = self._binned(x)
 
     def fit(
@@ -144,7 +146,7 @@ def _best_split(
                 below, size = sums[at, cut, 0], sums[at, cut, 1]
                 gain += below**2 / (size + PENALTY)
                 gain += (sums[at, -1, 0] - below) ** 2 / (sums[at, -1, 1] - size + PENALTY)
-            if gain > best:
+            if gain > best * (1 + TIE):
                 best, split = gain, (column, cut)
     return split
 

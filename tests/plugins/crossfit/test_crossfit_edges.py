@@ -130,3 +130,33 @@ def test_summaries_equal_a_group_by():
     for name, values in (expected | {"highest": groups.max(), "spread in": groups.std(0)}).items():
         ours = found[f"{name} amount of incoming edges"][values.index]
         assert ours == pytest.approx(values.to_numpy(), rel=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(16))
+def test_any_mix_of_attributes_and_labels_gives_a_valid_answer(seed):
+    rng = np.random.default_rng(seed)
+    nodes, count = rng.choice([4, 15, 60]), rng.choice([1, 6, 150])
+
+    def values(size):
+        return rng.choice([1, -1, 1e30]) * rng.choice([np.ones(size), rng.normal(size=size)])
+
+    options = {"weight": values(count), "time": values(count), "type": rng.integers(3, size=count)}
+    options["columns"] = {"fee": values(count)}
+    chosen = {name: option for name, option in options.items() if rng.random() < 0.5}
+    edges = Edges(rng.integers(nodes, size=(2, count)), directed=rng.random() < 0.5, **chosen)
+    x = np.column_stack([values(nodes) for _ in range(rng.choice([1, 3, 12]))])
+    kinds = (np.arange(nodes) % 4 == 3) * rng.integers(2)
+    columns = [Column("note", "words", x.shape[1], ("a", "b"))]
+    x = np.c_[x, rng.random((nodes, 2)) < rng.choice([0, 0.5])]
+    known = (rng.random(nodes) < rng.random()) & (kinds == 0)
+    known[:2] = True, False
+    negative, reviewed = rng.random((2, nodes)) < rng.choice([0, 0.3, 1], (2, 1))
+    masks = {"negative_mask": negative & ~known, "reviewed_mask": reviewed & (known | negative)}
+    graph = Graph(x, edges, kinds=kinds, columns=columns)
+    problem = PUProblem(graph=graph, seed=seed, labeled_mask=known, **masks)
+    prediction = Crossfit(**Crossfit.quick, dimensions=4).fit(problem)
+    assert ((prediction.probabilities >= 0) & (prediction.probabilities <= 1)).all()
+    assert prediction.decisions[known].all() and not prediction.decisions[negative & ~known].any()
+    reasons = prediction.explain(np.arange(4))
+    assert all(np.isfinite(reason.effect) for each in reasons for reason in each)
