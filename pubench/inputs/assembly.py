@@ -26,8 +26,9 @@ def assemble_edges(
 ) -> Edges | None:
     """Directed, unless the user or the format says otherwise, or the direction only sorts ids."""
     if network.index is None:
-        assert network.edges is None or isinstance(network.edges, Edges)
-        return network.edges.undirected() if network.edges and options.undirected else network.edges
+        return None
+    if network.by_row is not None:
+        return network.by_row.undirected() if options.undirected else network.by_row
     forced = options.undirected is False
     edges = Edges(network.index, directed=True if forced else None, **attributes)
     if forced or options.undirected or network.directed is False:
@@ -77,14 +78,12 @@ def assemble(network: Network, blocks: list[Block], edges: Edges | None, notes: 
         notes.decisions.append("No features: used the structure alone")
     if network.kinds is not None and (network.nodes is None or len(network.described) < size):
         blocks.append(indicators("kind of node", network.kinds))
-    if edges is not None:
-        listed = len(edges) if network.index is None else network.index.shape[1]
+    if edges is not None and network.index is not None:
         loops = int((edges.source == edges.target).sum())
-        linked = np.count_nonzero(
-            np.diff(np.searchsorted(graph.edge_index[0], np.arange(size + 1)))
-        )
-        notes.counts |= {"self_loops": loops, "duplicate_edges": listed - loops - graph.num_edges}
-        notes.counts["isolated_nodes"] = size - int(linked)
+        repeats = network.index.shape[1] - loops - graph.num_edges
+        degrees = np.diff(np.searchsorted(graph.edge_index[0], np.arange(size + 1)))
+        notes.counts |= {"self_loops": loops, "duplicate_edges": repeats}
+        notes.counts["isolated_nodes"] = int((degrees == 0).sum())
     starts = np.cumsum([0, *(block.matrix.shape[1] for block in blocks)])
     columns = [
         b.column._replace(start=at) for b, at in zip(blocks, starts, strict=False) if b.column
@@ -129,9 +128,8 @@ def _structural_features(graph: Graph) -> list[Block]:
         for _ in range(8):
             vectors += 2 * (adjacency @ vectors)
         vectors = linalg.qr(vectors, mode="economic", overwrite_a=True)[0].copy()
-    vectors = (
-        vectors @ linalg.eigh(vectors.T @ (adjacency @ vectors))[1][:, : -COORDINATES - 1 : -1]
-    )
+    _, rotation = linalg.eigh(vectors.T @ (adjacency @ vectors))
+    vectors = vectors @ rotation[:, : -COORDINATES - 1 : -1]
     vectors *= np.copysign(1, np.einsum("ij,ij,ij->j", vectors, vectors, vectors))
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
     vectors[degrees == 0] = 0

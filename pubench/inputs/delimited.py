@@ -2,11 +2,14 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,10 +35,6 @@ class Layout:
     open_ended: bool
     """Whether those rows end with a separator, which other rows may then leave out."""
 
-    @property
-    def mark(self) -> bytes:
-        return self.separator.encode()
-
     def fit(self, row: list[str]) -> list[str] | None:
         """The row at the table's width, or None if it is ragged."""
         if len(row) == self.width:
@@ -51,14 +50,14 @@ def parse(data: bytes, origin: str, separator: str | None, notes: Notes) -> Tabl
     head = list(islice((line for line in _lines(data) if line.strip()), SAMPLE_ROWS))
     layout = _layout(head, separator)
     above, skip = _lines_above(data, layout)
-    names = _short_header(data, layout, skip) if above else None
+    names = _short_header(above[-1], layout) if above else None
     above = above[:-1] if names else above
     if above:
         notes.decisions.append(
             f"{origin}: skipped {counted(len(above), 'line')} above the table: {shown(above[0])}"
         )
     columns = _split(data, layout, skip, origin)
-    if not data.isascii() or any(mark in data for mark in {b" ", b"\t", b'"'} - {layout.mark}):
+    if not data.isascii() or any(c.encode() in data for c in ' \t"' if c != layout.separator):
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
     if layout.separator == " " and columns and (b"\n# " in data or b"\n% " in data):
         rows = pc.invert(pc.is_in(columns[0], pa.array(["#", "%"])))  # remarks that happen to fit
@@ -73,8 +72,10 @@ def _lines(data: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _rows(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    if separator == " ":  # then a tab separates too, and spaces at the ends of a line do not
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _layout(head: list[str], separator: str | None) -> Layout:
@@ -89,18 +90,11 @@ def _layout(head: list[str], separator: str | None) -> Layout:
 
 
 def _measure(sample: list[str], separator: str) -> Layout:
-    rows = [row for row in _rows(_tidy(sample, separator), separator) if any(row)]
+    rows = [row for row in _rows(sample, separator) if any(row)]
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda width: (widths[width], width), default=1)
     open_ended = all(not row[-1] for row in rows if len(row) == width)
     return Layout(separator, width, widths[width] / max(len(rows), 1), open_ended)
-
-
-def _tidy(lines: Iterable[str], separator: str) -> Iterable[str]:
-    """Where spaces separate, a tab does too, and those at the ends of a line do not."""
-    if separator != " ":
-        return lines
-    return (line.replace("\t", " ").strip() + "\n" for line in lines)
 
 
 def _lines_above(data: bytes, layout: Layout) -> tuple[list[str], int]:
@@ -108,7 +102,7 @@ def _lines_above(data: bytes, layout: Layout) -> tuple[list[str], int]:
     above: list[str] = []
     titles = number = 0
     for number, line in enumerate(_lines(data)):
-        cells = next(_rows(_tidy([line], layout.separator), layout.separator), [])
+        cells = next(_rows([line], layout.separator), [])
         if not any(cell.strip() for cell in cells):
             continue
         fits = layout.fit(cells) is not None or line.count('"') % 2 == 1
@@ -121,10 +115,9 @@ def _lines_above(data: bytes, layout: Layout) -> tuple[list[str], int]:
     return above, number + 1
 
 
-def _short_header(data: bytes, layout: Layout, skip: int) -> list[str] | None:
+def _short_header(line: str, layout: Layout) -> list[str] | None:
     """R writes no name above the row names, so that its header is one field short."""
-    line = next(islice(_lines(data), skip - 1, None))
-    cells = next(_rows(_tidy([line], layout.separator), layout.separator), [])
+    cells = next(_rows([line], layout.separator), [])
     if layout.separator == "\t":
         like_r = line.startswith('"') or layout.width > 2
     else:
@@ -171,14 +164,13 @@ def _regularized(data: bytes, layout: Layout, skip: int, origin: str) -> bytes:
     """The rows written again with one width and strict quoting, or an error with the line."""
     out = io.StringIO()
     write = csv.writer(out, delimiter=layout.separator).writerow
-    lines = _tidy(islice(_lines(data), skip, None), layout.separator)
-    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
+    reader = _rows(islice(_lines(data), skip, None), layout.separator, strict=True)
     line = skip + 1
     try:
         for row in reader:
             if (fitted := layout.fit(row)) is not None:
                 write(fitted)
-            elif "".join(row).strip() and not _is_remark(row[0]):
+            elif "".join(row).strip() and not re.match(r"[#%]( |$)|```", row[0]):
                 raise UsageError(
                     f"Line {line} of {origin} has {counted(len(row), 'field')}, but most have "
                     f"{layout.width}: {shown(layout.separator.join(row))}. Mend or delete it, or "
@@ -193,20 +185,13 @@ def _regularized(data: bytes, layout: Layout, skip: int, origin: str) -> bytes:
     return out.getvalue().encode()
 
 
-def _is_remark(cell: str) -> bool:
-    return cell in ("#", "%") or cell.startswith(("# ", "% ", "```"))
-
-
 def without_blanks(columns: list[pa.ChunkedArray], origin: str) -> list[pa.ChunkedArray]:
     """Drop the empty columns at the right edge, and the rows of bare separators."""
     while columns and not pc.max(pc.binary_length(columns[-1])).as_py():
         columns = columns[:-1]
     if not columns:
         raise UsageError(f"{origin} is empty.")
-    filled = None
-    for column in columns:
-        here = pc.not_equal(column, "")
-        filled = here if filled is None else pc.or_(filled, here)
-        if pc.all(filled).as_py():
-            return columns
+    if not pc.any(pc.equal(columns[0], "")).as_py():
+        return columns
+    filled = reduce(pc.or_, (pc.not_equal(column, "") for column in columns))
     return [column.filter(filled) for column in columns]

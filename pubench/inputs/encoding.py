@@ -13,12 +13,11 @@ from scipy import sparse
 from pubench.core.arrays import Categories, Matrix
 from pubench.core.errors import UsageError
 from pubench.core.graph import Column
-from pubench.inputs.edge_table import ROLES, EdgeTable, role_of
-from pubench.inputs.leaks import Finding, Known
-from pubench.inputs.node_table import NodeTable
-from pubench.inputs.notes import Notes, counted, shown
+from pubench.inputs.columns import ROLES, EdgeTable, NodeTable, role_of
+from pubench.inputs.leaks import Known
+from pubench.inputs.notes import Notes, counted
 from pubench.inputs.options import ReadOptions
-from pubench.inputs.table import Table, words
+from pubench.inputs.table import Table, positions, words
 from pubench.inputs.values import IDENTIFIER, MAX_CATEGORIES, ColumnReader, Unusable, Values
 
 LARGEST = 1e30  # well inside float32
@@ -52,8 +51,13 @@ def node_features(
         try:
             found = reader.read(at, at in chosen, at in categorical)
             blocks = list(_encoded(name, found))
-            if not (at in chosen and known.yields_to_choice):
-                _refuse_leak(name, _judge(found, blocks, known), known, notes)
+            if found.data.ndim == 1 and not (at in chosen and known.yields_to_choice):
+                if found.kind == "words":
+                    finding = known.judge_text(blocks[0].matrix, np.isnan(found.data))
+                else:
+                    finding = known.judge(found.data)
+                if known.rejects(name, finding, notes):
+                    raise Unusable(known.reason)
         except Unusable as reason:
             notes.skipped_columns[name] = str(reason)
             continue
@@ -81,38 +85,13 @@ def _by_name(table: Table, columns: list[int]) -> list[int]:
 def _from_matrix(matrix: Matrix, columns: list[int], known: Known, notes: Notes) -> list[Block]:
     findings, kept = known.judge_matrix(matrix), []
     for at in columns:
-        try:
-            _refuse_leak(str(at), findings.get(at - 1), known, notes)
-        except Unusable as reason:
-            notes.skipped_columns[str(at)] = str(reason)
+        if known.rejects(str(at), findings.get(at - 1), notes):
+            notes.skipped_columns[str(at)] = known.reason
         else:
             notes.node_columns[str(at)] = "number"
             kept.append(at - 1)
     whole = len(kept) == matrix.shape[1]
     return [Block(matrix if whole else matrix[:, kept], None)] if kept else []
-
-
-def _judge(found: Values, blocks: list[Block], known: Known) -> Finding:
-    if found.kind != "words" and found.data.ndim == 1:
-        return known.judge(found.data)
-    findings = list(known.judge_matrix(blocks[0].matrix).values()) if found.levels else []
-    if found.levels:
-        findings.append(known.judge(np.where(np.isnan(found.data), np.nan, 0)))
-    return "leak" if "leak" in findings else None
-
-
-def _refuse_leak(name: str, finding: Finding, known: Known, notes: Notes) -> None:
-    if finding == "leak":
-        notes.warnings.append(
-            f"Left out the column {shown(name)}, which {known.reason}: a method would learn "
-            "nothing else"
-        )
-        raise Unusable(known.reason)
-    if finding == "doubt":
-        notes.warnings.append(
-            f"Kept the column {shown(name)}, which almost {known.reason}. If it was made from "
-            "them, exclude it"
-        )
 
 
 def _encoded(name: str, found: Values) -> Iterator[Block]:
@@ -196,7 +175,7 @@ def _tally(lists: pa.Array) -> tuple[sparse.csr_array, pa.Array]:
     filled = np.asarray(pc.not_equal(cells, ""))
     terms = cells.filter(filled).unique().sort()
     rows = np.asarray(pc.list_parent_indices(lists))[filled]
-    columns = np.asarray(pc.index_in(cells.filter(filled), value_set=terms))
+    columns = positions(cells.filter(filled), terms)
     ones = np.ones(len(rows), np.float32)
     return sparse.csr_array((ones, (rows, columns)), shape=(len(lists), len(terms))), terms
 
@@ -206,28 +185,28 @@ def edge_attributes(
 ) -> dict[str, Any]:
     """The keywords of `Edges`. A column that was not chosen is skipped if it cannot be read."""
     table = edges.table
-    choices = {role: getattr(options, f"{role}_column") for role in ROLES}
-    chosen = {table.find(choice): role for role, choice in choices.items() if choice is not None}
+    chosen = {table.find(choice): role for choice, role in options.edge_roles.items()}
     for at in chosen.keys() - edges.attributes:
-        raise UsageError(f"In {table.origin}, {table.describe(at)} is an end or is excluded.")
+        raise UsageError(f"{table.place(at)} is an end or is excluded.")
     reader, read = ColumnReader(table, options.decimal), {}
-    at_positives = known.positive[index].any(axis=0)
     for at in _by_name(table, edges.attributes):
         name = table.name(at)
         try:
-            read[at] = _edge_values(reader, at, chosen.get(at) or role_of(name), at in chosen)
-            if at not in chosen:
-                finding = _judge_edges(read[at], index, at_positives, known)
-                _refuse_leak(name, finding, known, notes)
-        except (Unusable, UsageError) as error:
+            found = _edge_values(reader, at, chosen.get(at) or role_of(name), at in chosen)
+            levels = 2 if found.levels is None else MAX_TYPES
+            finding = None if at in chosen else known.judge_edges(found.data, index, levels)
+            if known.rejects(name, finding, notes):
+                raise Unusable(known.reason)
+            read[at] = found
+        except Unusable as reason:
             if at in chosen:
-                cause = f"In {table.origin}, {table.describe(at)} cannot be used ({error})."
-                raise error if isinstance(error, UsageError) else UsageError(cause) from None
-            read.pop(at, None)
-            notes.skipped_edge_columns[name] = str(error)
-            if isinstance(error, UsageError):
-                notes.skipped_edge_columns[name] = "numbers that cannot be read"
-                notes.warnings.append(f"Left out a column of the edges. {error}")
+                raise UsageError(f"{table.place(at)} cannot be used ({reason}).") from None
+            notes.skipped_edge_columns[name] = str(reason)
+        except UsageError as error:
+            if at in chosen:
+                raise
+            notes.skipped_edge_columns[name] = "numbers that cannot be read"
+            notes.warnings.append(f"Left out a column of the edges. {error}")
     roles = _edge_roles(table, read, chosen)
     keywords: dict[str, Any] = {"columns": {}}
     for at, found in read.items():
@@ -262,24 +241,6 @@ def _edge_values(reader: ColumnReader, at: int, role: str | None, chosen: bool) 
     if not chosen and (found.data == found.data[0]).all():
         raise Unusable("constant")
     return found
-
-
-def _judge_edges(
-    found: Values, index: np.ndarray, at_positives: np.ndarray, known: Known
-) -> Finding:
-    """A flag or a type may mark the edges that leave the positives, reach them, or do either."""
-    levels, counts = np.unique(found.data[at_positives], return_counts=True)
-    if len(levels) > (2 if found.levels is None else MAX_TYPES):
-        return None
-    for level, count in zip(levels, counts, strict=True):
-        if 2 * count < np.count_nonzero(found.data == level):  # it is mostly elsewhere
-            continue
-        touched = np.zeros((3, len(known.positive)))
-        source, target = index[:, found.data == level]
-        touched[0, source] = touched[1, target] = touched[2, source] = touched[2, target] = 1
-        if any(known.judge(marks) == "leak" for marks in touched):
-            return "leak"
-    return None
 
 
 def _edge_roles(table: Table, read: dict[int, Values], chosen: dict[int, str]) -> dict[int, str]:

@@ -15,7 +15,8 @@ from pubench.core.arrays import Categories, as_array, as_categories
 from pubench.core.edges import Edges
 from pubench.core.errors import UsageError
 from pubench.inputs import sources
-from pubench.inputs.notes import Notes, shown
+from pubench.inputs.columns import named_ends
+from pubench.inputs.notes import Notes, counted, shown
 from pubench.inputs.options import ReadOptions
 from pubench.inputs.sources import TextFile
 from pubench.inputs.table import Table
@@ -29,19 +30,21 @@ BANNERS = {
 }
 NODE = r"\(.*?\)|\S+"
 EDGE_LIST_LINE = rf"^(?P<source>{NODE}) (?P<target>{NODE})(?: (?P<data>\{{.*\}}))?$"
-DRAWING = ("id", "label", "x", "y", "shape", "viz", "graphics", "networkx_key")
+DRAWING = ("id", "viz", "graphics", "networkx_key")
+PAJEK_DRAWING = (*DRAWING, "label", "x", "y", "shape")
 
 
 @dataclass(frozen=True, eq=False)
 class Opened:
-    edges: Table | Edges | None
-    """`Edges` join rows of `nodes`, whereas a table names its ends by id."""
+    edges: Table | None
     nodes: Table | None = None
+    by_row: Edges | None = None
+    """Edges that join rows of `nodes`, whereas a table of edges names its ends by id."""
     directed: bool | None = None
     """What the format says, if anything. Likewise `bipartite`."""
     bipartite: bool | None = None
     size: int | None = None
-    """The number of nodes that `Edges` are between."""
+    """The number of nodes that `by_row` is between."""
     kinds: Categories | None = None
     main_kind: int | None = None
     """The kind that ids refer to, where each kind numbers its nodes from 0."""
@@ -53,7 +56,7 @@ def open_graph(edges: Any, nodes: Any, options: ReadOptions, notes: Notes) -> Op
     """Either may be None. A graph, as `edges`, brings its nodes unless others are given."""
     if edges is None and nodes is None:
         raise UsageError("There is nothing to read. Give --edges FILE, --nodes FILE or both.")
-    if sources.is_path(edges) or sources.is_frame(edges):
+    if sources.is_table(edges):
         edges = sources.open_source(edges, "edges", notes)
     id_attribute = options.id_column if nodes is None else None
     if isinstance(edges, TextFile):
@@ -66,12 +69,27 @@ def open_graph(edges: Any, nodes: Any, options: ReadOptions, notes: Notes) -> Op
         opened = _from_pyg(edges, options)
     else:
         opened = _from_array(edges, options.bipartite)
-    if sources.is_path(nodes) or sources.is_frame(nodes):
+    if opened.edges is not None:
+        _check_shape(opened.edges)
+    if sources.is_table(nodes):
         table = sources.open_source(nodes, "nodes", notes)
         return replace(opened, nodes=sources.as_table(table, options.separator, notes))
     if nodes is not None:
         return replace(opened, nodes=_matrix_table(nodes, options))
     return opened
+
+
+def _check_shape(table: Table) -> None:
+    if len(table.columns) < 2:
+        raise UsageError(
+            f"{table.origin} has one column, and an edge needs two. If its separator is unusual, "
+            "give --separator CHARACTER."
+        )
+    if len(table) <= 3 and len(table.columns) > 10 and not named_ends(table.likely_names()):
+        raise UsageError(
+            f"{table.origin} has {counted(len(table), 'row')} of {len(table.columns):,} fields, "
+            "like a transposed list. Save it with a row for each edge."
+        )
 
 
 def _from_text(
@@ -86,9 +104,8 @@ def _from_text(
         return Opened(_from_edge_list(file))
     table = sources.as_table(file, separator, notes)
     if konect := re.match(r"% ?(bip|sym|asym)\b", first):
-        names = ["source", "target", "weight", "time"]
-        table = replace(table, columns=table.columns[:4], undecided=False)
-        table = replace(table, names=names[: len(table.columns)])
+        names = ["source", "target", "weight", "time"][: len(table.columns)]
+        table = replace(table, columns=table.columns[:4], names=names, undecided=False)
         return Opened(table, directed=konect[1] == "asym", bipartite=konect[1] == "bip")
     if {"_id", "_start", "_end"} <= set(table.likely_names()):
         return _from_neo4j(table.with_header(True))
@@ -117,7 +134,7 @@ def _from_graph_file(file: TextFile, kind: str, id_attribute: str | None) -> Ope
     if kind == ".gml" and id_attribute is None:
         labels = {label for _, label in graph.nodes(data="label")} - {None}
         id_attribute = "label" if len(labels) == len(graph) else None
-    ignored = DRAWING if kind == ".net" else (DRAWING[0], *DRAWING[5:])
+    ignored = PAJEK_DRAWING if kind == ".net" else DRAWING
     return replace(_from_networkx(graph, file.origin, id_attribute, ignored), objects=None)
 
 
@@ -195,7 +212,7 @@ def _from_pyg(data: Any, options: ReadOptions) -> Opened:
     kinds = None if given["kinds"] is None else as_categories(given["kinds"], size, "node_type")
     labeled = ["y" in data[kind] for kind in getattr(data, "node_types", ())]
     main_kind = int(np.argmax(labeled)) if labeled else None
-    return Opened(given["edge_index"], nodes, size=size, kinds=kinds, main_kind=main_kind)
+    return Opened(None, nodes, given["edge_index"], size=size, kinds=kinds, main_kind=main_kind)
 
 
 def _from_array(source: Any, bipartite: bool | None) -> Opened:
@@ -216,7 +233,8 @@ def _from_array(source: Any, bipartite: bool | None) -> Opened:
             )
         weight = None if (matrix.data == 1).all() else matrix.data
         edges = Edges(np.stack(matrix.coords), directed=None, weight=weight)
-        return Opened(edges, _matrix_table(np.empty((shape[0], 0)), ReadOptions()), size=shape[0])
+        nodes = _matrix_table(np.empty((shape[0], 0)), ReadOptions())
+        return Opened(None, nodes, edges, size=shape[0])
     rows = source if shape else list(source) if hasattr(source, "__iter__") else []
     if not shape and len(rows) == 2 and all(hasattr(row, "shape") for row in rows):
         rows, shape = [as_array(row) for row in rows], (2,)

@@ -9,23 +9,65 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pubench.core.errors import UsageError
-from pubench.inputs.ids import is_counter
+from pubench.inputs import columns, ids
 from pubench.inputs.notes import Notes, examples, shown
-from pubench.inputs.table import Table, words
-from pubench.inputs.values import is_missing, looks_numeric
+from pubench.inputs.options import ReadOptions
+from pubench.inputs.table import Table, Text, words
+from pubench.inputs.values import MISSING, looks_numeric
 
 HEAD = 200
 PREAMBLE_ROWS = 12
 ID_WORDS = {"id", "node", "source", "target", "src", "dst", "from", "to"}
+TOLD = "as told"
 
 Verdict = tuple[bool, str]
 """Whether the first row is a header, and why."""
 
 
-def below_preamble(table: Table, is_header: Callable[[list[str]], bool], notes: Notes) -> Table:
+def with_headers(
+    edges: Table | None, nodes: Table | None, options: ReadOptions, notes: Notes
+) -> tuple[Table | None, Table | None]:
+    """Both tables below their titles and headers. The ids in each help to judge the other."""
+
+    def heads_nodes(row: list[str]) -> bool:
+        return any(_names_ids(cell, options) for cell in row) and len(row) > row.count("") + 1
+
+    def heads_edges(row: list[str]) -> bool:
+        assert edges is not None
+        return _names_ends(row, options) and not _occurs_elsewhere(edges, row, (0, 1))
+
+    # Below a row that is mostly filled in, a cell that reads `id` is data.
+    if nodes and nodes.undecided and nodes.row(0).count("") >= len(nodes.columns) / 2:
+        nodes = _below_preamble(nodes, heads_nodes, notes)
+    if edges and edges.undecided:
+        if options.header is not False and not _names_ends(edges.row(0), options):
+            edges = _below_preamble(edges, heads_edges, notes)
+        edges = _apply(edges, _judge_edges(edges, nodes, options), notes)
+    if nodes and nodes.undecided:
+        nodes = _apply(nodes, _judge_nodes(nodes, edges, options), notes)
+    return edges, nodes
+
+
+def with_list_header(table: Table, key: int, node_ids: Text, notes: Notes) -> Table:
+    """A first row that names a node is data, and so is a stray id: a cell with digits."""
+    first = table.row(0)[key]
+    like_name = first == "0" or not any(map(str.isdigit, first))  # pandas writes `0`
+    indexed = key > 0 and table.is_unnamed(0)
+    header = indexed or (like_name and not ids.contains(node_ids, first))
+    return _apply(replace(table, title=None), (header, shown(first)), notes)
+
+
+def with_plain_header(table: Table, notes: Notes) -> Table:
+    """With no ids to tell, the first row is a header unless it has values or its cells recur."""
+    table = replace(_below_preamble(table, lambda row: False, notes), title=None)
+    cells = {at: cell for at, cell in enumerate(table.row(0)) if cell}
+    recurs = [cell in table.columns[at][1:HEAD].to_pylist() for at, cell in cells.items()]
+    valued = any(looks_numeric(cell) or cell.lower() in ("yes", "no") for cell in cells.values())
+    return _apply(table, (not valued and (all(recurs) or not any(recurs)), "by its cells"), notes)
+
+
+def _below_preamble(table: Table, is_header: Callable[[list[str]], bool], notes: Notes) -> Table:
     """Skip titles and export details that a spreadsheet has padded to the table's width."""
-    if not table.undecided:
-        return table
     rows = [table.row(at) for at in range(min(len(table) - 1, PREAMBLE_ROWS))]
     start = next((at for at, row in enumerate(rows) if is_header(row)), None)
     if start is None:
@@ -37,64 +79,92 @@ def below_preamble(table: Table, is_header: Callable[[list[str]], bool], notes: 
     return replace(table.rows(slice(start, None)), title=title)
 
 
-def judge_edges(table: Table, ends: Sequence[int], occurs: bool, named: bool) -> Verdict | None:
-    """`occurs`: an end of the first row is a node elsewhere. `named`: they read as names."""
-    over_numbers = _text_over_numbers(table)
+def _names_ends(row: list[str], options: ReadOptions) -> bool:
+    choices = (options.source_column, options.target_column, *options.edge_roles)
+    chosen = {name.casefold() for name in choices if name and any(map(str.isalpha, name))}
+    by_choice = any(cell.casefold() in chosen for cell in row)
+    return by_choice or columns.named_ends(row) is not None or columns.names_two_kinds(row[:2])
+
+
+def _names_ids(cell: str, options: ReadOptions) -> bool:
+    if options.id_column is not None and not options.id_column.lstrip("-").isdigit():
+        return cell.casefold() == options.id_column.casefold()
+    return words(cell) in columns.ID_NAMES
+
+
+def _occurs_elsewhere(table: Table, row: list[str], ends: tuple[int, int]) -> bool:
+    """Whether an end of the row is in another edge. Copies of the row itself do not count."""
+    (a, b), (source, target) = ([side[at] for at in ends] for side in (row, table.columns))
+    if pc.any(pc.xor(pc.equal(source, a), pc.equal(target, b))).as_py():
+        return True
+    return a != b and bool(pc.any(pc.or_(pc.equal(source, b), pc.equal(target, a))).as_py())
+
+
+def _judge_edges(table: Table, nodes: Table | None, options: ReadOptions) -> Verdict | None:
+    if options.header is not None:
+        return options.header, TOLD
+    first, ends = table.row(0), columns.likely_ends(table, options)
+    named, occurs = _names_ends(first, options), _occurs_elsewhere(table, first, ends)
+    if not nodes:
+        return _judge(table, ends, occurs, named)
+    node_ids = nodes.columns[columns.likely_id_column(nodes, options)][int(nodes.undecided) :]
+    if not any(ids.contains(node_ids, first[at]) for at in ends) and (named or not occurs):
+        # Between no nodes, the row is left out whichever it is.
+        return _judge(table, ends, False, named) or (True, "its ids occur nowhere else")
+    if _is_numbered(table) and nodes.undecided and not nodes.row(0)[0].isdigit():
+        return None  # files that one program wrote have a header each, or none has
+    return _judge(table, ends, True, named)
+
+
+def _judge_nodes(table: Table, edges: Table | None, options: ReadOptions) -> Verdict | None:
+    told = None if options.header is None else (options.header, TOLD)
+    if told and (not edges or _is_numbered(table)):
+        return told
+    if _is_numbered(table) and len(table.columns) > 2:
+        return True, "it numbers the columns"
+    key = columns.likely_id_column(table, options)
+    cell = table.row(0)[key]
+    ends = [edges.columns[at] for at in columns.likely_ends(edges, options)] if edges else []
+    occurs = bool(cell) and any(ids.contains(end, cell) for end in ends)
+    return _judge(table, [key], occurs, _names_ids(cell, options)) or told
+
+
+def _judge(table: Table, keys: Sequence[int], occurs: bool, named: bool) -> Verdict | None:
+    """`occurs`: an id in the first row is a node elsewhere. `named`: it reads as a header."""
+    first, *rows = zip(*(column[:HEAD].to_pylist() for column in table.columns), strict=True)
+    rows = [row for row in rows if row != first]
+    below = [{row[at] for row in rows} for at in range(len(first))]
+    others = [at for at in range(len(first)) if at not in keys]
+
+    def stands_out(at: int, test: Callable[[str], bool]) -> bool:
+        return test(first[at]) and not any(test(cell) for cell in below[at] if cell)
+
+    textual = (at for at in range(len(first)) if stands_out(at, _is_text))
+    over_numbers = {at for at in textual if any(map(looks_numeric, below[at]))}
+    if not first[0] and ids.is_counter(table.columns[0][1:]):
+        return True, "it leaves the row numbers unnamed"
+    if len(over_numbers - set(keys)) > 1 or (over_numbers and not occurs):
+        return True, "it has text above numbers"
     if occurs:
-        return None if named or over_numbers - set(ends) else (False, "its ids occur elsewhere")
-    first = table.row(0)
-    worded = over_numbers and not any(looks_numeric(first[at]) for at in ends)
-    if named or worded or _reads_as_names(table, ends) or _lacks_their_digits(table, ends):
+        return None if named or over_numbers - set(keys) else (False, "its ids occur elsewhere")
+    if named or all(not first[at] or stands_out(at, _has_id_word) for at in keys):
         return True, "its ids occur nowhere else"
-    alike = all(_template(first[at]) in map(_template, _body(table, at)) for at in ends)
-    if alike and not has_numbered_header(table):
+    if _is_numbered(table):
+        return None
+    if all(_template(first[at]) in map(_template, below[at]) for at in keys):
         return False, "its ids look like the others"
+    if _are_consecutive([first[at] for at in others]):  # years, or numbered columns
+        return None
+    repeating = [at for at in others if len(below[at]) <= len(rows) / 2]
+    recurs = any(first[at] in below[at] for at in repeating)
+    if recurs or any(looks_numeric(first[at]) for at in others):
+        return False, "it looks like the other rows"
+    if repeating or (len(rows) >= 5 and all(stands_out(at, _lacks_digits) for at in keys)):
+        return True, "it is unlike the other rows"
     return None
 
 
-def judge_nodes(table: Table, key: int, occurs: bool, named: bool) -> Verdict | None:
-    """`occurs`: the first row's id is in an edge. `named`: it reads as a column's name."""
-    first = table.row(0)
-    others = [at for at in range(len(first)) if at != key]
-    numeric = [at for at in others if _is_numeric(table, at)]
-    over_numbers = _text_over_numbers(table) - {key}
-    if len(over_numbers) > len(numeric) / 2 or (over_numbers and not occurs):
-        return True, "it has text above numbers"
-    if occurs:
-        return None if named else (False, "its id occurs in the edges")
-    if named or not first[key] or _reads_as_names(table, [key]):
-        return True, "its id occurs nowhere else"
-    if _are_consecutive([first[at] for at in others]):  # years, or numbered columns
-        return None
-    repeating = [at for at in others if len(set(body := _body(table, at))) <= len(body) / 2]
-    recurs = [first[at] in _body(table, at) for at in repeating]
-    if numeric or any(recurs) or _template(first[key]) in map(_template, _body(table, key)):
-        return False, "it looks like the other rows"
-    return (True, "its values occur nowhere else") if recurs else None
-
-
-def judge_plain(table: Table) -> Verdict:
-    """With no ids to tell, the first row is a header unless it has values or its cells recur."""
-    cells = {at: cell for at, cell in enumerate(table.row(0)) if cell}
-    recurs = [cell in _body(table, at) for at, cell in cells.items()]
-    valued = any(looks_numeric(cell) or cell.lower() in ("yes", "no") for cell in cells.values())
-    if valued or (any(recurs) and not all(recurs)):
-        return False, "it looks like the other rows"
-    return True, "its values occur nowhere else"
-
-
-def has_index_header(table: Table) -> bool:
-    """Whether the table starts as a data frame writes it: a blank cell above row numbers."""
-    return not table.row(0)[0] and is_counter(table.columns[0][1:])
-
-
-def has_numbered_header(table: Table) -> bool:
-    """Whether the first row is `0,1`, as pandas writes above columns that have no names."""
-    first = table.row(0)
-    return table.separator == "," and first == [str(at) for at in range(len(first))]
-
-
-def apply(table: Table, verdict: Verdict | None, notes: Notes) -> Table:
+def _apply(table: Table, verdict: Verdict | None, notes: Notes) -> Table:
     """Take the first row as a header or as data, and say so."""
     first = table.row(0)
     if verdict is None:
@@ -107,6 +177,11 @@ def apply(table: Table, verdict: Verdict | None, notes: Notes) -> Table:
         raise UsageError(
             f"{table.origin} starts with {shown(table.title)}, which does not have the "
             f"{len(first)} fields of its rows. Mend that line or, if it is a title, delete it."
+        )
+    if not header and reason != TOLD and _is_numbered(table):
+        notes.warnings.append(
+            f"{table.origin}: took the first row, {','.join(first)}, for data. If pandas wrote it "
+            "as a header, delete it."
         )
     kind = "a header" if header else "data"
     notes.decisions.append(f"{table.origin}: the first row is {kind} ({reason})")
@@ -124,38 +199,26 @@ def _without_repeats(table: Table, header: list[str]) -> Table:
     return table.rows(~repeats)
 
 
-def _body(table: Table, column: int) -> list[str]:
-    return table.columns[column][1:HEAD].to_pylist()
-
-
-def _is_numeric(table: Table, column: int) -> bool:
-    values = [value for value in set(_body(table, column)) if not is_missing(value)]
-    return bool(values) and all(map(looks_numeric, values))
-
-
-def _text_over_numbers(table: Table) -> set[int]:
-    first = enumerate(table.row(0))
-    text = [at for at, cell in first if not is_missing(cell) and not looks_numeric(cell)]
-    return {at for at in text if _is_numeric(table, at)}
-
-
-def _reads_as_names(table: Table, columns: Sequence[int]) -> bool:
-    """Whether the first cells have words such as `id` or `from`, and the cells below do not."""
-    cells = [table.columns[at][:HEAD].to_pylist() for at in columns]
-    worded = [[bool(ID_WORDS.intersection(words(cell))) for cell in column] for column in cells]
-    return all(column[0] and not any(column[1:]) for column in worded)
-
-
-def _lacks_their_digits(table: Table, columns: Sequence[int]) -> bool:
-    """Whether the first cells are words, above ids that all have a digit."""
-    cells = [table.columns[at][:HEAD].to_pylist() for at in columns]
-    digits = [[bool(re.search(r"\d", cell)) for cell in column if cell] for column in cells]
-    return all(len(column) > 5 and not column[0] and all(column[1:]) for column in digits)
+def _is_numbered(table: Table) -> bool:
+    """Whether the first row is `0,1`, as pandas writes above columns that have no names."""
+    return table.separator == "," and table.row(0) == list(map(str, range(len(table.columns))))
 
 
 def _are_consecutive(cells: list[str]) -> bool:
     numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 9]
     return len(cells) == len(numbers) > 1 and bool((np.diff(numbers) == 1).all())
+
+
+def _is_text(cell: str) -> bool:
+    return cell.lower() not in MISSING and not looks_numeric(cell)
+
+
+def _has_id_word(cell: str) -> bool:
+    return not ID_WORDS.isdisjoint(words(cell))
+
+
+def _lacks_digits(cell: str) -> bool:
+    return not re.search(r"\d", cell)
 
 
 def _template(text: str) -> str:

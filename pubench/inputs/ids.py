@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 from pubench.core.errors import UsageError
 from pubench.core.files import FORMULA
 from pubench.inputs.notes import examples, shown
-from pubench.inputs.table import Table, Text, as_text, matching
+from pubench.inputs.table import Table, Text, as_text, matching, positions
 
 MOST = 0.5
+FRACTION = r"^-?\d*[.,]\d+$"
 EXPONENT = r"^-?\d(?:(?:[.,]\d+)?[eE]\+|\.\d+[eE])\d\d?$"
 RESPELLINGS = {
     rf"^'({FORMULA.removeprefix('^')})": r"\1",  # as pubench guards a spreadsheet
@@ -20,15 +21,20 @@ RESPELLINGS = {
 }
 
 
-def id_text(table: Table, at: int) -> Text:
-    """The ids in a column, unless their type has already lost digits."""
+def checked_text(table: Table, at: int) -> Text:
+    """The ids in a column, unless they have lost digits."""
+    refuse_rounded(text := _exact_text(table, at), table.origin)
+    return text
+
+
+def _exact_text(table: Table, at: int) -> Text:
     column = table.columns[at]
     if pa.types.is_floating(column.type):
         largest = pc.max(pc.abs(column.cast(pa.float64()))).as_py() or 0
         if largest >= 2 ** (53 if column.type == pa.float64() else 24):
             raise UsageError(
-                f"In {table.origin}, {table.describe(at)} holds ids as floating-point numbers, "
-                "which are too large to be exact. Store them as text or as integers."
+                f"{table.place(at)} holds ids as floating-point numbers, which are too large to "
+                "be exact. Store them as text or as integers."
             )
     return as_text(column)
 
@@ -72,11 +78,6 @@ def refuse_rounded(ids: Text, origin: str) -> None:
         )
 
 
-def positions(values: Text, among: Text) -> np.ndarray:
-    """Where each value first occurs exactly, or -1."""
-    return np.asarray(pc.index_in(values, value_set=among).fill_null(-1))
-
-
 def locate(values: Text, ids: Text) -> np.ndarray:
     """The position of each value among the ids, or -1."""
     found = positions(values, ids).copy()
@@ -92,7 +93,7 @@ def factorize(table: Table, columns: Sequence[int]) -> tuple[pa.Array, np.ndarra
         present[numbers] = True
         names = pa.array(np.flatnonzero(present)).cast(pa.string())
         return names, numbers if present.all() else (present.cumsum(dtype=np.int32) - 1)[numbers]
-    chunks = [chunk for at in columns for chunk in id_text(table, at).chunks]
+    chunks = [chunk for at in columns for chunk in _exact_text(table, at).chunks]
     encoded = pa.chunked_array(chunks).dictionary_encode().combine_chunks()
     return encoded.dictionary, np.asarray(encoded.indices).reshape(len(columns), -1)
 
@@ -132,7 +133,7 @@ def is_counter(column: Text) -> bool:
 def is_distinct(column: Text) -> bool:
     """Whether a column could be ids: its first values hardly repeat, and are not fractions."""
     head = plain(as_text(column[:1000]))
-    return len(head.unique()) > 0.8 * len(head) > 1 and not matching(head, r"^-?\d*[.,]\d+$").any()
+    return len(head.unique()) > 0.8 * len(head) > 1 and not matching(head, FRACTION).any()
 
 
 def loosely(ids: Text) -> Text:

@@ -1,7 +1,5 @@
 """The classes of a dataset's nodes, from a column of its node table or from a file of labels."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,21 +10,16 @@ from pubench.inputs import ids, lists, sources
 from pubench.inputs.network import Network
 from pubench.inputs.notes import Notes, examples, shown
 from pubench.inputs.options import LabeledOptions
-from pubench.inputs.table import Table, words
+from pubench.inputs.table import Table, positions
 from pubench.inputs.values import TRUTH_VALUES, looks_numeric
 
 BLANKS = ("", "na", "n/a", "nan", "null", "#n/a", "?", "unknown", "unlabeled", "-1")
 
 
-@dataclass(frozen=True)
-class Labels:
-    y: np.ndarray
-    positive: list[int] | None
-    column: str | None
-    """The name of the column that they came from, which is no feature."""
-
-
-def read_labels(network: Network, options: LabeledOptions, notes: Notes) -> Labels:
+def read_labels(
+    network: Network, options: LabeledOptions, notes: Notes
+) -> tuple[np.ndarray, list[int] | None, str | None]:
+    """Each node's class, the positive ones if chosen, and the name of the column: no feature."""
     if options.labels is not None:
         file = sources.open_source(options.labels, "labels", notes)
         table = sources.as_table(file, options.separator, notes)
@@ -41,20 +34,18 @@ def read_labels(network: Network, options: LabeledOptions, notes: Notes) -> Labe
         at = _label_column(table, options.label, None)
     else:
         raise UsageError("A dataset needs labels. Give --labels FILE, or a node table with them.")
-    labels = _classes(table, at, options.positive, notes)
+    labels, positive = _classes(table, at, options.positive, notes)
     y = np.full(len(network.ids), UNKNOWN)
-    y[rows] = labels.y
-    if (clashing := y[rows] != labels.y).any():
+    y[rows] = labels
+    if (clashing := y[rows] != labels).any():
         some = examples(network.ids.take(rows[clashing]).to_pylist())
         raise UsageError(f"{table.origin} gives different labels to the same id: {some}.")
-    return replace(labels, y=y, column=labels.column if table.names or not options.labels else None)
+    return y, positive, table.name(at) if table.names or not options.labels else None
 
 
 def _label_column(table: Table, choice: str | None, default: int | None) -> int:
-    if choice is not None:
-        return table.find(choice)
-    names = [words(name) for name in table.likely_names()]
-    at = next((names.index(name) for name in lists.LABEL_NAMES if name in names), default)
+    at = table.first_called(lists.LABEL_NAMES) if choice is None else table.find(choice)
+    at = default if at is None else at
     if at is None:
         raise UsageError(
             f"{table.origin} has no column called label. Choose one with --label COLUMN (-1 is "
@@ -63,11 +54,13 @@ def _label_column(table: Table, choice: str | None, default: int | None) -> int:
     return at
 
 
-def _classes(table: Table, at: int, positive: str | None, notes: Notes) -> Labels:
+def _classes(
+    table: Table, at: int, positive: str | None, notes: Notes
+) -> tuple[np.ndarray, list[int] | None]:
     """Whole numbers are their own classes, true is 1, and other text is numbered by alphabet."""
     text = ids.plain(pc.utf8_lower(table.text(at)))
     names = sorted(set(text.unique().to_pylist()) - set(BLANKS))
-    where = f"In {table.origin}, {table.describe(at)}"
+    where = table.place(at)
     if len(names) < 2 or len(names) > max(len(table) / 2, 2):
         raise UsageError(
             f"{where} has {len(names):,} distinct labels ({examples(names)}). A dataset needs at "
@@ -81,15 +74,15 @@ def _classes(table: Table, at: int, positive: str | None, notes: Notes) -> Label
         classes = {name: number for number, name in enumerate(names)}
         numbered = ", ".join(f"{number} = {name}" for number, name in enumerate(names[:20]))
         notes.warnings.append(f"Classes are numbered by alphabet: {numbered}")
-    y = np.array([*classes.values(), UNKNOWN])[ids.positions(text, pa.array(names))]
+    y = np.array([*classes.values(), UNKNOWN])[positions(text, pa.array(names))]
     if positive is None:
-        return Labels(y, None, table.name(at))
+        return y, None
     if set(names) <= set(TRUTH_VALUES):
         classes |= {"0": 0, "1": 1}
     chosen = [positive.lower()] if positive.lower() in classes else positive.lower().split("+")
     if not set(chosen) <= set(classes):
         raise UsageError(f"{where} has no class {shown(positive)}: {examples(names, 20)}.")
-    return Labels(y, [classes[name] for name in chosen], table.name(at))
+    return y, [classes[name] for name in chosen]
 
 
 def _class_number(name: str, where: str) -> int:

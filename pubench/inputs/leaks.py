@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from pubench.core.arrays import Matrix, dense
+from pubench.inputs.notes import Notes, shown
 
 Finding = Literal["leak", "doubt"] | None
 
@@ -60,6 +61,40 @@ class Known:
         columns = (dense(matrix[:, at : at + 1]).ravel() for at in range(len(suspects)))
         findings = zip(suspects.tolist(), map(self.judge, columns), strict=True)
         return {at: finding for at, finding in findings if finding}
+
+    def judge_text(self, counts: Matrix, missing: np.ndarray) -> Finding:
+        """A word may be a leak, and so may having a text at all."""
+        findings = [*self.judge_matrix(counts).values(), self.judge(np.where(missing, np.nan, 0))]
+        return "leak" if "leak" in findings else None
+
+    def judge_edges(self, values: np.ndarray, index: np.ndarray, most_levels: int) -> Finding:
+        """A flag or a type may mark the edges that leave the positives, reach them, or both."""
+        levels, counts = np.unique(values[self.positive[index].any(axis=0)], return_counts=True)
+        if len(levels) > most_levels:
+            return None
+        for level, count in zip(levels, counts, strict=True):
+            if 2 * count < np.count_nonzero(values == level):  # it is mostly elsewhere
+                continue
+            touched = np.zeros((3, len(self.positive)))
+            source, target = index[:, values == level]
+            touched[0, source] = touched[1, target] = touched[2, source] = touched[2, target] = 1
+            if any(self.judge(marks) == "leak" for marks in touched):
+                return "leak"
+        return None
+
+    def rejects(self, name: str, finding: Finding, notes: Notes) -> bool:
+        """Whether a column with this finding is left out. Any finding gets a warning."""
+        if finding == "leak":
+            notes.warnings.append(
+                f"Left out the column {shown(name)}, which {self.reason}: a method would learn "
+                "nothing else"
+            )
+        elif finding == "doubt":
+            notes.warnings.append(
+                f"Kept the column {shown(name)}, which almost {self.reason}. If it was made from "
+                "them, exclude it"
+            )
+        return finding == "leak"
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,18 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pubench.core.arrays import as_array
 from pubench.core.errors import UsageError
-from pubench.inputs import ids, sources
-from pubench.inputs.edge_table import stem
+from pubench.inputs import headers, ids, sources
+from pubench.inputs.columns import ID_NAMES, stem
 from pubench.inputs.network import Network
-from pubench.inputs.node_table import ID_NAMES
 from pubench.inputs.notes import Notes, counted, examples, shown
 from pubench.inputs.options import ReadOptions
-from pubench.inputs.table import Table, Text, words
+from pubench.inputs.table import Table, Text, positions, words
 from pubench.inputs.values import TRUTH_VALUES
 
 LABEL_NAMES = (["label"], ["y"], ["class"], ["target"])
@@ -33,7 +33,7 @@ def read_list(
     among: np.ndarray | None = None,
 ) -> np.ndarray:
     """A mask of the nodes in a file, a data frame, a collection of ids or a boolean mask."""
-    if sources.is_path(source) or sources.is_frame(source):
+    if sources.is_table(source):
         table = _open(source, role, network, options, notes)
     else:
         listed = as_array(source).ravel() if hasattr(source, "shape") else _collected(source, role)
@@ -47,10 +47,10 @@ def read_list(
 
 def aligned(source: Any, nodes: Any) -> Any:
     """A boolean pandas series aligns with the node table's index, or else is indexed by id."""
-    if not hasattr(source, "iloc") or sources.is_frame(source) or source.dtype.kind != "b":
+    if not isinstance(source, pd.Series) or source.dtype.kind != "b":
         return source
     source = source.fillna(False).astype(bool)
-    if not sources.is_frame(nodes):
+    if not isinstance(nodes, pd.DataFrame):
         numbered = np.array_equal(source.index, np.arange(len(source)))
         return source if numbered else source.index[source]
     if source.index.equals(nodes.index):
@@ -91,19 +91,17 @@ def _open(source: Any, role: str, network: Network, options: ReadOptions, notes:
         return file
     lines = [line.strip() for line in file.data.decode("utf-8-sig").splitlines() if line.strip()]
     if lines[:1] == ["0"] and file.suffix == ".csv" and options.header is not False:
-        raise UsageError(
-            f"{file.origin} starts with 0, which may be a node or the header that pandas writes. "
-            "If it is a node, put the line id above it; otherwise change it to id."
-        )
+        _check_leading_zero(lines, file.origin, network)
 
     def fits(table: Table) -> bool:
         samples = map(table.sample, range(min(len(table.columns), 20)))
         return any(ids.share_found(sample, network.ids) >= ids.MOST for sample in samples)
 
     def listing(cells: list[str]) -> Table:
-        return Table(file.origin, [pa.chunked_array([cells], pa.string())], undecided=True)
+        column = pa.chunked_array([cells], pa.string())
+        return Table(file.origin, [column], undecided=True, separator=",")
 
-    exact = ids.positions(pa.array(lines, pa.string()), network.ids) >= 0  # `7,0` is id and label
+    exact = positions(pa.array(lines, pa.string()), network.ids) >= 0  # `7,0` is id and label
     if b'"' not in file.data and exact.sum() >= ids.MOST * len(lines) > 0:
         return listing(lines)
     with suppress(UsageError):
@@ -116,26 +114,25 @@ def _open(source: Any, role: str, network: Network, options: ReadOptions, notes:
     return sources.as_table(file, options.separator, notes)
 
 
+def _check_leading_zero(lines: list[str], origin: str, network: Network) -> None:
+    """Node 0 leads a sorted list. Above another, or beside edges headed `0,1`, it is in doubt."""
+    by_pandas = network.edges is not None and "0" in network.edges.table.likely_names()
+    in_order = lines in (sorted(lines), sorted(sorted(lines), key=len))
+    if (by_pandas or not in_order) and lines.count("0") == 1 and ids.contains(network.ids, "0"):
+        raise UsageError(
+            f"{origin} starts with 0, which may be a node or the header that pandas writes. "
+            "If it is a node, put the line id above it; otherwise change it to id."
+        )
+
+
 def with_id_column(
     table: Table, network: Network, options: ReadOptions, notes: Notes
 ) -> tuple[Table, int]:
-    """The table below its header, and its column of ids. A first row that names a node is data."""
+    """The table below its header, and its column of ids."""
     choice = options.positives_column
     key = _likely_key(table, network) if choice is None else table.find(choice)
     if table.undecided:
-        first = table.row(0)[key]
-        # A cell with digits that matches no node is counted as a stray id. pandas writes `0`.
-        like_name = first == "0" or not any(map(str.isdigit, first))
-        indexed = key > 0 and table.is_unnamed(0)
-        header = indexed or (like_name and not ids.contains(network.ids, first))
-        kind = "a header" if header else "data"
-        notes.decisions.append(f"{table.origin}: the first row is {kind} ({shown(first)})")
-        if first == "0" and not header and len(table.columns) == 1:
-            notes.warnings.append(
-                f"{table.origin}: took the first row, 0, for a node. If pandas wrote it as a "
-                "header, delete it."
-            )
-        table = table.with_header(header)
+        table = headers.with_list_header(table, key, network.ids, notes)
     if len(table.columns) - table.hidden > 1:
         notes.decisions.append(f"{table.origin}: the ids are in {table.describe(key)}")
     if choice is None:
@@ -165,10 +162,7 @@ def _check_rivals(table: Table, key: int, network: Network, notes: Notes) -> Non
         if at == key or table.is_unnamed(at) or table.name(at) in features:
             continue
         if ids.is_distinct(column) and ids.share_found(table.sample(at), network.ids) > 0.9:
-            doubt = (
-                f"In {table.origin}, {table.describe(at)} matches the nodes as well as "
-                f"{table.describe(key)} does."
-            )
+            doubt = f"{table.place(at)} matches the nodes as well as {table.describe(key)} does."
             if ids.is_counter(table.columns[key]) or table.names is None:
                 raise UsageError(f"{doubt} List one id a line, or give --positives-column NAME.")
             notes.warnings.append(f"{doubt} Only the latter was used.")
@@ -183,8 +177,7 @@ def match_rows(
     among: np.ndarray | None = None,
 ) -> np.ndarray:
     """The node of each row, or -1. It is an error if most rows match none."""
-    text = ids.id_text(table, key)
-    ids.refuse_rounded(text, table.origin)
+    text = ids.checked_text(table, key)
     if among is None and network.kinds and network.main_kind is not None:
         codes, names = network.kinds
         found = [(network.locate(text, codes == kind) >= 0).sum() for kind in range(len(names))]

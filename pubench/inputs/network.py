@@ -1,5 +1,6 @@
 """The nodes in one fixed order, their kinds, and the edges between their indices."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,13 +11,12 @@ import pyarrow.compute as pc
 from pubench.core.arrays import Categories, as_categories
 from pubench.core.edges import Edges
 from pubench.core.errors import UsageError
-from pubench.inputs import ids, values
-from pubench.inputs.edge_table import CHOOSE_ENDS, END_NAMES, EdgeTable, names_two_kinds, stem
+from pubench.inputs import columns, ids, values
+from pubench.inputs.columns import CHOOSE_ENDS, END_NAMES, EdgeTable, NodeTable, stem
 from pubench.inputs.graphs import Opened
-from pubench.inputs.node_table import NodeTable
 from pubench.inputs.notes import Notes, counted, examples, shown
 from pubench.inputs.options import ReadOptions
-from pubench.inputs.table import Text, matching, words
+from pubench.inputs.table import Text, matching, positions, words
 
 KIND_COLUMNS = (["node", "type"], ["node", "kind"], ["ntype"], ["labels"])
 POSSIBLE_KIND_COLUMNS = (["type"], ["kind"], ["bipartite"])  # if no edge joins two of a kind
@@ -36,9 +36,10 @@ class Network:
     """The node of each row of `nodes`, ascending."""
     given_order: np.ndarray | None
     """The node of each row as the user gave them, which is the order of a mask."""
-    edges: EdgeTable | Edges | None = None
     index: np.ndarray | None = None
-    """`[2, rows]`: the ends of each row of an edge table."""
+    """`[2, edges]`: the ends of `edges` or of `by_row`, whichever the edges came as."""
+    edges: EdgeTable | None = None
+    by_row: Edges | None = None
     directed: bool | None = None
     kinds: Categories | None = None
     main_kind: int | None = None
@@ -133,7 +134,7 @@ def _numbered(nodes: NodeTable | None, others: pa.Array, groups: Any = 0) -> tup
     if nodes is None:
         return Network(names, names, None, given, None), numbers
     if (np.diff(given) < 0).any():
-        nodes = replace(nodes, table=nodes.table.rows(np.argsort(given)))
+        nodes = nodes._replace(table=nodes.table.rows(np.argsort(given)))
     originals = names if len(others) else nodes.table.columns[nodes.key]
     return Network(names, originals, nodes, np.sort(given), given), numbers
 
@@ -147,11 +148,11 @@ def _by_position(opened: Opened, nodes: NodeTable, notes: Notes) -> Network:
             f"the same order. There are {size:,}."
         )
     network, numbers = _numbered(nodes, pa.array([], pa.string()))
-    edges = opened.edges if isinstance(opened.edges, Edges) and len(opened.edges) else None
-    if edges is not None and (np.diff(numbers) < 0).any():
-        edges = edges.renumbered(numbers)
+    if edges := opened.by_row:
+        edges = edges.renumbered(numbers) if (np.diff(numbers) < 0).any() else edges
+        network = replace(network, index=edges.index, by_row=edges)
     kinds = opened.kinds and opened.kinds.take(np.argsort(numbers))
-    network = replace(network, edges=edges, kinds=kinds)
+    network = replace(network, kinds=kinds)
     if kinds is None or opened.main_kind is None or not nodes.table.fixed_ids:
         return network
     rows = pa.array(np.arange(size) - np.searchsorted(kinds.codes, kinds.codes))
@@ -188,7 +189,8 @@ def _by_id(
     if added.any():
         network = replace(network, originals=_typed_like_ends(network.ids, edges))
     if not bipartite:
-        return replace(network, directed=False if edges.symmetric_names else opened.directed)
+        uncounted = {re.sub(r"\b[\dab]$", "", name) for name in edges.end_names}  # `gene 1, gene 2`
+        return replace(network, directed=False if len(uncounted) == 1 else opened.directed)
     kinds = Categories(sides[np.argsort(numbers)], (*edges.end_names, UNLINKED)[: sides.max() + 1])
     main_kind = (side or SOURCE) if apart else None
     return replace(network, directed=False, kinds=kinds, main_kind=main_kind)
@@ -198,10 +200,12 @@ def _are_two_id_sets(edges: EdgeTable, ends: Ends, notes: Notes) -> bool:
     """Whether the ends share ids only because each numbers a kind of node of its own."""
     if not ids.are_integers(digits := pc.if_else(ends.held.any(axis=0), ends.ids, "0")):
         return False
-    if names_two_kinds([edges.table.name(at) for at in edges.ends]):
+    if columns.names_two_kinds([edges.table.name(at) for at in edges.ends]):
         return True
-    if edges.related_names:
-        return False
+    source, target = (name.split() for name in edges.end_names)
+    initials = len(source[0]) == len(target[0]) == 1
+    if initials or source[0][:3] == target[0][:3] or source[-1] == target[-1]:
+        return False  # `u, v`; `payer, payee`; `from account, to account`
     numbers = np.asarray(digits.cast(pa.float64()))
     sides = [numbers[mask] for mask in ends.held]
     small, large = sorted(side.max() for side in sides)
@@ -258,7 +262,7 @@ def _with_edges(
         notes.counts["unmatched_edges"] = int(lost)
         notes.warnings.append(f"{table.origin}: left out {what}")
         index, table = index[:, matched], table.rows(matched)
-    return replace(network, index=index, edges=replace(edges, table=table))
+    return replace(network, index=index, edges=edges._replace(table=table))
 
 
 def _typed_like_ends(text: Text, edges: EdgeTable) -> Text:
@@ -272,7 +276,7 @@ def _note_odd_ids(edges: EdgeTable, names: pa.Array, notes: Notes) -> None:
     if ids.are_integers(names) or not len(names):
         return
     origin, loose = edges.table.origin, ids.loosely(names)
-    twins = ids.positions(loose, loose)
+    twins = positions(loose, loose)
     if len(alike := np.flatnonzero(twins != np.arange(len(names)))):
         twin, name = names[int(twins[alike[0]])], names[int(alike[0])]
         notes.warnings.append(
@@ -285,10 +289,9 @@ def _note_odd_ids(edges: EdgeTable, names: pa.Array, notes: Notes) -> None:
 
 
 def _kinds_in_column(network: Network) -> Categories | None:
-    nodes = network.nodes
+    nodes, index = network.nodes, network.index
     if nodes is None or nodes.table.names is None or len(nodes.table) < len(network.ids):
         return None
-    index = network.edges.index if isinstance(network.edges, Edges) else network.index
     for at in nodes.features:
         name = words(nodes.table.name(at))
         if name in KIND_COLUMNS or (name in POSSIBLE_KIND_COLUMNS and index is not None):

@@ -49,6 +49,12 @@ class ReadOptions(Configurable):
     decimal: Literal["point", "comma"] | None = None
     duplicates: Literal["error", "first", "last"] = "error"
 
+    @property
+    def edge_roles(self) -> dict[str, str]:
+        """The columns that were chosen as the edges' weight, time and type, each with its role."""
+        roles = {self.weight_column: "weight", self.time_column: "time", self.type_column: "type"}
+        return {choice: role for choice, role in roles.items() if choice is not None}
+
 
 class LabeledOptions(ReadOptions):
     """The same for tables that serve as a dataset."""

@@ -9,23 +9,12 @@ import pyarrow as pa
 
 from pubench.core.errors import UsageError
 from pubench.core.graph import UNKNOWN, Graph
-from pubench.inputs import (
-    assembly,
-    edge_table,
-    encoding,
-    graphs,
-    headers,
-    ids,
-    leaks,
-    lists,
-    node_table,
-    sources,
-)
+from pubench.inputs import assembly, columns, encoding, graphs, headers, ids, leaks, lists, sources
 from pubench.inputs.labels import read_labels
 from pubench.inputs.network import Network, match_ids
 from pubench.inputs.notes import Notes, counted, examples
 from pubench.inputs.options import LabeledOptions, ReadOptions
-from pubench.inputs.table import Table, Text
+from pubench.inputs.table import Text
 
 MIN_POSITIVES = 5
 
@@ -79,9 +68,9 @@ def read_inputs(
     seen = np.isin(np.arange(len(positive)), _locate(reviewed, network, rankable))
     known = leaks.Known(positive, rankable & ~(positive | negative | seen))
     graph = _encode_and_assemble(network, known, options, notes)
-    if network.edges is None:
+    if network.index is None:
         graph = assembly.with_similarity_edges(graph, notes)
-    network = replace(network, nodes=None, edges=None, index=None)
+    network = replace(network, nodes=None, index=None, edges=None, by_row=None)
     pa.default_memory_pool().release_unused()
     return Inputs(graph, positive, negative, rankable, notes, network)
 
@@ -89,41 +78,27 @@ def read_inputs(
 def read_dataset(options: LabeledOptions, notes: Notes) -> Graph:
     """A graph with a class for each node, to benchmark on. It gets no edges that it lacks."""
     network = _read_network(options.edges, options.nodes, options, notes)
-    labels = read_labels(network, options, notes)
+    y, classes, column = read_labels(network, options, notes)
     if nodes := network.nodes:
-        features = [at for at in nodes.features if nodes.table.name(at) != labels.column]
-        network = replace(network, nodes=replace(nodes, features=features))
-    positive = Graph(np.ones((len(labels.y), 1)), None, labels.y, labels.positive).positive_mask()
-    truth = leaks.Truth(positive, ~positive & (labels.y != UNKNOWN))
-    graph = _encode_and_assemble(network, truth, options, notes)
-    return graph.with_labels(labels.y, labels.positive)
+        features = [at for at in nodes.features if nodes.table.name(at) != column]
+        network = replace(network, nodes=nodes._replace(features=features))
+    positive = Graph(np.ones((len(y), 1)), None, y, classes).positive_mask()
+    truth = leaks.Truth(positive, ~positive & (y != UNKNOWN))
+    return _encode_and_assemble(network, truth, options, notes).with_labels(y, classes)
 
 
 def read_table(source: Any, role: str, options: ReadOptions) -> dict[str, list[str]]:
     """Each column's cells by name or, with no header, by position. Blank cells are empty."""
     notes = Notes()
     table = sources.as_table(sources.open_source(source, role, notes), options.separator, notes)
-    if table.undecided:
-        table = replace(headers.below_preamble(table, lambda row: False, notes), title=None)
-        table = headers.apply(table, headers.judge_plain(table), notes)
+    table = headers.with_plain_header(table, notes) if table.undecided else table
     return {table.name(at): table.text(at).to_pylist() for at in range(len(table.columns))}
 
 
 def _read_network(edges: Any, nodes: Any, options: ReadOptions, notes: Notes) -> Network:
     opened = graphs.open_graph(edges, nodes, options, notes)
-    nodes = None if opened.nodes is None else node_table.below_titles(opened.nodes, options, notes)
-    edges = None
-    if isinstance(opened.edges, Table):
-        node_ids = None if nodes is None else node_table.likely_ids(nodes, options)
-        edges = edge_table.find_columns(opened.edges, node_ids, options, notes)
-    elif options.weight_column or options.time_column or options.type_column or options.bipartite:
-        raise UsageError("Options for a table of edges are given, but the edges are not a table.")
-    if nodes is not None:
-        nodes = node_table.find_columns(nodes, edges, options, notes)
-    elif options.id_column or options.features or node_table.exclusions(None, options, notes):
-        raise UsageError(
-            "Columns of a node table are chosen, but there is none. Give --nodes FILE."
-        )
+    edges, nodes = headers.with_headers(opened.edges, opened.nodes, options, notes)
+    edges, nodes = columns.find_columns(edges, nodes, options, notes)
     return match_ids(opened, edges, nodes, options, notes)
 
 
@@ -135,7 +110,7 @@ def _encode_and_assemble(
     if network.nodes is not None:
         described = known.at(network.described)
         features = encoding.node_features(network.nodes, options, described, notes)
-    if isinstance(network.edges, edge_table.EdgeTable) and network.index is not None:
+    if network.edges is not None and network.index is not None:
         attributes = encoding.edge_attributes(network.edges, network.index, options, known, notes)
     edges = assembly.assemble_edges(network, attributes, options, notes)
     del attributes
@@ -143,10 +118,7 @@ def _encode_and_assemble(
 
 
 def _locate(values: Any, network: Network, among: np.ndarray) -> np.ndarray:
-    if not len(values):
-        return np.empty(0, np.int64)
-    table = sources.from_columns({"id": values}, "the list of ids")
-    ids.refuse_rounded(text := ids.id_text(table, 0), table.origin)
+    text = ids.checked_text(sources.from_columns({"id": values}, "the list of ids"), 0)
     return network.locate(text, among)
 
 

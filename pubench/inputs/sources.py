@@ -6,10 +6,10 @@ import os
 import re
 import zipfile
 import zlib
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -59,14 +59,16 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def is_frame(source: Any) -> bool:
-    return hasattr(source, "columns") and hasattr(source, "iloc")
+def is_table(source: Any) -> bool:
+    """Whether `open_source` takes it."""
+    return is_path(source) or isinstance(source, pd.DataFrame)
 
 
 def open_source(source: Any, role: str, notes: Notes) -> Table | TextFile:
     """Open a path or a pandas data frame. `role` is what it holds, such as `edges`."""
-    if is_frame(source):
-        return _from_frame(source, role)
+    if isinstance(source, pd.DataFrame):
+        indexed = role != "edges" or any(source.index.names)
+        return _from_frame(source, f"the {role} table", indexed)
     path = Path(source).expanduser()
     try:
         parts = _parts(path) if path.is_dir() else [path]
@@ -97,7 +99,7 @@ def as_table(opened: Table | TextFile, separator: str | None, notes: Notes) -> T
 
 def from_columns(columns: dict[str, Any], origin: str) -> Table:
     """A table from arrays or lists of one length."""
-    return _typed(origin, list(columns), [_arrow(values) for values in columns.values()])
+    return Table(origin, list(map(_arrow, columns.values())), [name.strip() for name in columns])
 
 
 def _is_content(name: str) -> bool:
@@ -180,49 +182,34 @@ def _from_parquet(path: Path, data: bytes | None = None) -> Table:
     except (OSError, pa.ArrowException) as error:
         reason = error if path.exists() else "No such file or directory"
         raise UsageError(f"Cannot read {path} as Parquet: {reason}.") from None
-    # pandas stores its index last. It goes first here, as it does in a CSV file.
-    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    order = sorted(range(table.num_columns), key=lambda at: table.column_names[at] not in index)
-    names = [table.column_names[at] for at in order]
-    names = ["" if name.startswith("__index_level_") else name for name in names]
-    typed = _typed(str(path), names, [table.column(at) for at in order])
-    return replace(typed, hidden=sum(name in index for name in table.column_names))
+    frame = table.to_pandas(types_mapper=pd.ArrowDtype)  # which restores an index, with no copy
+    indexed = any(frame.index.names) or not isinstance(frame.index, pd.RangeIndex)
+    return _from_frame(frame, str(path), indexed)
 
 
-def _from_frame(frame: Any, role: str) -> Table:
-    columns = [(str(name), values) for name, values in frame.items()]
-    if role != "edges" or any(frame.index.names):
-        columns[:0] = [
-            ("" if name is None else str(name), frame.index.get_level_values(level))
-            for level, name in enumerate(frame.index.names)
-            if name is None or name not in frame.columns
-        ]
-    names = [name for name, _ in columns]
-    typed = _typed(f"the {role} table", names, [_arrow(values) for _, values in columns])
-    return replace(typed, hidden=len(names) - len(frame.columns))
+def _from_frame(frame: pd.DataFrame, origin: str, indexed: bool) -> Table:
+    """If the frame is `indexed`, its index comes first, as it does in a CSV file."""
+    index = [
+        ("" if name is None else name, frame.index.get_level_values(level))
+        for level, name in enumerate(frame.index.names)
+        if indexed and name not in frame.columns
+    ]
+    if not (columns := [*index, *frame.items()]):
+        raise UsageError(f"{origin} has no columns.")
+    names = [str(name).strip() for name, _ in columns]
+    return Table(origin, [_arrow(values) for _, values in columns], names, hidden=len(index))
 
 
 def _arrow(values: Any) -> pa.ChunkedArray:
+    """Text of any kind comes as the delimited reader gives it: trimmed, and empty where missing."""
     if isinstance(values, list) and any(hasattr(value, "detach") for value in values[:1000]):
         values = [value if value is None else as_array(value).tolist() for value in values]
     try:
         array = pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):  # Python objects of several types
-        import pandas as pd
-
-        missing = pd.isna(pd.Series(list(values), dtype=object))
-        array = pa.array([str(value) for value in values], mask=missing.to_numpy())
-    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
-
-
-def _typed(origin: str, names: list[str], columns: list[pa.ChunkedArray]) -> Table:
-    if not columns:
-        raise UsageError(f"{origin} has no columns.")
-    return Table(origin, [_plain(column) for column in columns], [name.strip() for name in names])
-
-
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Text of any kind as the delimited reader gives it: trimmed, and empty where missing."""
+        missing = pd.Series(list(values), dtype=object).isna().to_numpy()
+        array = pa.array([str(value) for value in values], mask=missing)
+    column = pa.chunked_array(array)
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if column.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):

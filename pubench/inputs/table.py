@@ -86,6 +86,10 @@ class Table:
         named = self.names and self.names[column]
         return f"column {shown(named) if named else self.name(column)}"
 
+    def place(self, column: int) -> str:
+        """How a sentence about the column starts."""
+        return f"In {self.origin}, {self.describe(column)}"
+
     def is_unnamed(self, column: int) -> bool:
         """Whether the column has no name of its own, as a data frame's index has none."""
         names = self.likely_names()
@@ -116,15 +120,16 @@ class Table:
     def find_all(self, choices: Iterable[str]) -> set[int]:
         """Each choice is a column, a range such as `2:-2`, or several joined by `,` or `+`."""
         found: set[int] = set()
-        for choice in choices:
-            for part in [choice] if self.named(choice) else re.split(r"\s*[,+]\s*", choice):
-                span = re.fullmatch(r"(.+):(.+)", part) or re.fullmatch(r"(\d+)-(\d+)", part)
-                if span and not self.named(part):
-                    first, last = sorted(map(self.find, span.groups()))
-                    found.update(range(first, last + 1))
-                else:
-                    found.add(self.find(part))
+        for part in split_choices(choices, self):
+            span = re.fullmatch(r"(.+):(.+)", part) or re.fullmatch(r"(\d+)-(\d+)", part)
+            ends = span.groups() if span and not self.named(part) else [part]
+            found.update(range(min(map(self.find, ends)), max(map(self.find, ends)) + 1))
         return found
+
+    def first_called(self, wanted: Iterable[list[str]]) -> int | None:
+        """The column whose name has the first of these lists of words that any has."""
+        names = [words(name) for name in self.likely_names()]
+        return next((names.index(name) for name in wanted if name in names), None)
 
     def named(self, choice: str) -> list[int]:
         if self.undecided and re.fullmatch(r"-?[0-9]+", choice):
@@ -132,6 +137,15 @@ class Table:
         names = list(enumerate(self.likely_names()))
         exact = [at for at, name in names if name == choice]
         return exact or [at for at, name in names if name.casefold() == choice.strip().casefold()]
+
+
+def split_choices(choices: Iterable[str], *tables: Table | None) -> list[str]:
+    """Each choice split at `,` and `+`, unless it is the name of a column."""
+    parts: list[str] = []
+    for choice in choices:
+        whole = any(table and table.named(choice) for table in tables)
+        parts += [choice] if whole else re.split(r"\s*[,+]\s*", choice)
+    return parts
 
 
 def as_text(column: Text) -> Text:
@@ -151,6 +165,11 @@ def as_text(column: Text) -> Text:
 
 def matching(text: Text, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
+
+
+def positions(values: Text, among: Text) -> np.ndarray:
+    """Where each value first occurs exactly, or -1."""
+    return np.asarray(pc.index_in(values, value_set=among).fill_null(-1))
 
 
 def words(name: str) -> list[str]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pubench.core.errors import UsageError
 from pubench.inputs.notes import shown
-from pubench.inputs.table import Table, Text, matching, words
+from pubench.inputs.table import Table, Text, matching, positions, words
 
 Mark = Literal["point", "comma"]
 
@@ -94,9 +94,10 @@ class ColumnReader:
         for zone in (None, "UTC"):
             if (times := _cast(text, pa.timestamp("us", zone))) is not None:
                 return _typed_values(times)
-        cells, codes = _distinct(text)
+        cells = text.unique().drop_null()
         if not matching(cells, r"\d").any():
             return None
+        codes = positions(text, cells)
         counts = np.bincount(codes[codes >= 0])
         if (parsed := self._written_numbers(at, _undecorated(cells), codes, counts)) is not None:
             return Values("number", np.append(parsed, np.nan)[codes])
@@ -153,12 +154,7 @@ class ColumnReader:
     def _cell(self, at: int, cells: np.ndarray, codes: np.ndarray) -> str:
         row = int(np.append(cells, False)[codes].argmax())
         where = f"in row {row + 1}" if self.ids is None else f"for the id {shown(self.ids[row])}"
-        value = shown(self.table.columns[at][row])
-        return f"In {self.table.origin}, {self.table.describe(at)} has {value} {where}"
-
-
-def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING
+        return f"{self.table.place(at)} has {shown(self.table.columns[at][row])} {where}"
 
 
 def looks_numeric(cell: str) -> bool:
@@ -177,12 +173,6 @@ def _cast(text: Text, to: pa.DataType) -> Text | None:
         text[:100].cast(to)  # failing on the whole column is slow
         return text.cast(to)
     return None
-
-
-def _distinct(text: Text) -> tuple[pa.Array, np.ndarray]:
-    """The distinct cells, and each row's position among them: -1 where null."""
-    cells = text.unique().drop_null()
-    return cells, np.asarray(pc.index_in(text, value_set=cells).fill_null(-1))
 
 
 def _is_whole(values: np.ndarray) -> bool:
@@ -259,16 +249,14 @@ def _clock_seconds(cells: Text) -> np.ndarray:
 
 def _categories(text: Text) -> Values:
     """Spellings that differ only in case or accents' encoding are one category."""
-    cells, codes = _distinct(present(text))
-    order = np.asarray(pc.sort_indices(cells))
-    keys = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(cells.take(order), "NFKD")), ".")
-    first = np.asarray(pc.index_in(keys, value_set=keys))
-    counts = np.bincount(first, np.bincount(codes[codes >= 0])[order], len(cells))
+    cells = present(text.unique()).drop_null().sort()
+    keys = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(cells, "NFKD")), ".")
+    codes = np.append(positions(keys, keys), -1)[positions(text, cells)]
+    counts = np.bincount(codes[codes >= 0])
     by_count = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    ranks = np.full((2, len(cells) + 1), np.nan)
-    ranks[0, by_count] = np.arange(len(by_count))
-    ranks[1, order] = ranks[0, first]
-    return Values("category", ranks[1][codes], cells.take(order[by_count]))
+    ranks = np.full(len(cells) + 1, np.nan)
+    ranks[by_count] = np.arange(len(by_count))
+    return Values("category", ranks[codes], cells.take(by_count))
 
 
 def _categories_or_words(text: Text, chosen: bool, code: bool) -> Values:

@@ -131,3 +131,17 @@ def test_the_headers_that_pandas_numbers_are_asked_about(files):
     assert files.read(edges=edges, header=True, **given).graph.num_edges == 119
     with pytest.raises(UsageError, match="starts with 0, which may be a node or the header"):
         files.read(edges=edges, header=True, **given | {"positives": "0\n3\n4\n5\n6\n7\n"})
+
+
+def test_whole_weights_that_pass_for_ids_do_not_make_an_adjacency_list(files):
+    text = "".join(f"{a} {b} {(a * 7 + b) % 55 + 1}\n" for a, b in RING)
+    got = files.read(edges=text, **NUMBERED)
+    assert got.graph.num_edges == 120 and "give --weight-column 3" in got.notes.warnings[0]
+    assert files.read(edges=text, weight_column=3, **NUMBERED).graph.edges.weight.max() > 50
+
+
+@pytest.mark.parametrize(("first", "count"), [("ann,bob,0.5", 49), ("payer,payee,channel", 48)])
+def test_where_the_ids_cannot_tell_a_header_the_other_cells_do(files, first, count):
+    cell = "0.25" if count == 49 else "card"
+    edges = [first.split(","), *([*row, cell] for row in files.edges[1:])]
+    assert files.read(edges=edges, nodes=None).graph.num_edges == count

@@ -78,3 +78,13 @@ def test_rounded_ids_are_refused_as_that(files, role):
     rows = getattr(files, role)
     with pytest.raises(UsageError, match="spreadsheet has rounded"):
         files.read(**{role: [*rows, *(["1.23457E+14", *row[1:]] for row in rows[-2:])]})
+
+
+def test_a_first_line_0_is_a_node_only_where_it_can_be(files):
+    assert files.result(positives=[["0"], *files.positives]) == files.result()
+    given = {"edges": "".join(f"{at} {(at + 1) % 20}\n" for at in range(20)), "nodes": None}
+    for text in ("0\n3\n4\n9\n12\n", "0\n9\n3\n0\n12\n4\n"):
+        got = files.read(positives=text, **given)
+        assert got.positive_mask.nonzero()[0].tolist() == [0, 3, 4, 9, 12]
+    with pytest.raises(UsageError, match="starts with 0, which may be a node or the header"):
+        files.read(positives="0\n9\n3\n12\n4\n7\n", **given)

@@ -97,6 +97,11 @@ def test_parquet_keeps_types_and_the_index(tmp_path):
     assert plain_view(got.graph) == Graph(expected, PAIRS).digest
 
 
+def test_parquet_keeps_an_index_that_pandas_stores_as_a_range(tmp_path):
+    NODES.rename_axis("who").to_parquet(tmp_path / "n.parquet")
+    assert (read(EDGES, tmp_path / "n.parquet").graph.x == X).all()
+
+
 def test_a_frames_index_has_no_position():
     assert list(read(EDGES, NODES, exclude=1).notes.node_columns) == ["b", "c"]
 
