@@ -102,7 +102,7 @@ def _lines_above(data: bytes, layout: Layout) -> tuple[list[str], int]:
     above: list[str] = []
     titles = number = 0
     for number, line in enumerate(_lines(data)):
-        cells = next(_rows([line], layout.separator), [])
+        cells: list[str] = next(_rows([line], layout.separator), [])
         if not any(cell.strip() for cell in cells):
             continue
         fits = layout.fit(cells) is not None or line.count('"') % 2 == 1
@@ -117,7 +117,7 @@ def _lines_above(data: bytes, layout: Layout) -> tuple[list[str], int]:
 
 def _short_header(line: str, layout: Layout) -> list[str] | None:
     """R writes no name above the row names, so that its header is one field short."""
-    cells = next(_rows([line], layout.separator), [])
+    cells: list[str] = next(_rows([line], layout.separator), [])
     if layout.separator == "\t":
         like_r = line.startswith('"') or layout.width > 2
     else:

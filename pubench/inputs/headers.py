@@ -201,7 +201,8 @@ def _without_repeats(table: Table, header: list[str]) -> Table:
 
 def _is_numbered(table: Table) -> bool:
     """Whether the first row is `0,1`, as pandas writes above columns that have no names."""
-    return table.separator == "," and table.row(0) == list(map(str, range(len(table.columns))))
+    first = table.row(0)
+    return (table.separator == "," or len(first) == 1) and first == [*map(str, range(len(first)))]
 
 
 def _are_consecutive(cells: list[str]) -> bool:

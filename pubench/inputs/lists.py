@@ -20,8 +20,14 @@ from pubench.inputs.table import Table, Text, positions, words
 from pubench.inputs.values import TRUTH_VALUES
 
 LABEL_NAMES = (["label"], ["y"], ["class"], ["target"])
-LABEL_WORDS = {"label", "y", "class", "target", "positive", "fraud", "confirmed", "verdict", "is"}
-NEGATIVE_WORDS = {"legit", "legitimate", "licit", "benign", "clean", "genuine", "negative"}
+LABEL_WORDS = {
+    *("label", "y", "class", "target", "positive", "confirmed", "verdict", "is"),
+    *("fraud", "spam", "bot", "bad", "banned", "illicit", "malicious", "anomaly", "churn"),
+}
+NEGATIVE_WORDS = {
+    *("negative", "legit", "legitimate", "licit", "benign", "clean", "genuine"),
+    *("good", "normal", "human", "ham"),
+}
 
 
 def read_list(
@@ -98,8 +104,7 @@ def _open(source: Any, role: str, network: Network, options: ReadOptions, notes:
         return any(ids.share_found(sample, network.ids) >= ids.MOST for sample in samples)
 
     def listing(cells: list[str]) -> Table:
-        column = pa.chunked_array([cells], pa.string())
-        return Table(file.origin, [column], undecided=True, separator=",")
+        return Table(file.origin, [pa.chunked_array([cells], pa.string())], undecided=True)
 
     exact = positions(pa.array(lines, pa.string()), network.ids) >= 0  # `7,0` is id and label
     if b'"' not in file.data and exact.sum() >= ids.MOST * len(lines) > 0:
@@ -234,7 +239,7 @@ def _refuse_labels(table: Table, key: int, role: str) -> None:
         name = words(table.name(at))
         cells = set(pc.utf8_lower(table.text(at)).unique().to_pylist())
         flag = {truths.get(cell) for cell in cells} == {0, 1}
-        flag = flag and (len(others) == 1 or not LABEL_WORDS.isdisjoint(name))
+        flag = flag and (len(others) == 1 or not table.names or not LABEL_WORDS.isdisjoint(name))
         classes = name in (*LABEL_NAMES, ["verdict"]) and len(cells) <= len(table) / 2
         negated = any(cell in NEGATIVE_WORDS or re.match("no[nt][ _-]", cell) for cell in cells)
         if len(cells) > 1 and (flag or classes or (negated and len(cells) <= 10)):

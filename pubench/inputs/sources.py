@@ -88,6 +88,8 @@ def open_source(source: Any, role: str, notes: Notes) -> Table | TextFile:
     if len(alike) > 1 and len({io.BytesIO(text).readline() for text in texts if text.strip()}) > 1:
         names = examples(part.name for part in parts)
         raise UsageError(f"The files in {path} are not parts of one table: {names}. Give one.")
+    if path.is_dir() and parts[0].parent != path and "=" in (key := parts[0].parent.name):
+        notes.warnings.append(f"{path}: folder names such as {shown(key)} are not read as a column")
     return TextFile(str(path), name.suffix.lower(), b"\n".join(texts))
 
 

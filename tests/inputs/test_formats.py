@@ -172,6 +172,15 @@ def test_different_tables_are_not_joined(tmp_path):
         read(tmp_path / "folder")
 
 
+def test_a_partition_column_is_read_from_parquet_and_named_for_csv(tmp_path):
+    typed = EDGES.assign(channel=["card", "wire"] * 93)
+    typed.to_parquet(tmp_path / "pq", partition_cols=["channel"])
+    assert read(tmp_path / "pq").graph.digest == read(typed).graph.digest
+    (part := tmp_path / "csv" / "channel=card").mkdir(parents=True)
+    EDGES.to_csv(part / "part-0.csv", index=False)
+    assert "'channel=card' are not read" in read(part.parent).notes.warnings[0]
+
+
 def test_a_plain_table_keeps_its_blanks_and_its_first_verdict(tmp_path):
     path = tmp_path / "verdicts.csv"
     path.write_bytes("Week 3;;\n;;\nnode;reason;verdict\né;a;yes\nu2;b;\n".encode("cp1252"))

@@ -64,7 +64,13 @@ def test_a_flag_on_the_known_positives_edges_is_left_out():
 
 @pytest.mark.parametrize(
     "labels",
-    [{"label": ["fraud", "legit"]}, {"is_fraud": ["1", ""]}, {"outcome": ["spam", "not spam"]}],
+    [
+        {"label": ["fraud", "legit"]},
+        {"is_fraud": ["1", ""]},
+        {"outcome": ["spam", "not spam"]},
+        {"banned": [True, False]},
+        {"status": ["anomaly", "normal"]},
+    ],
 )
 def test_a_table_of_labels_is_no_list_of_positives(labels):
     ((name, (yes, no)),) = labels.items()
