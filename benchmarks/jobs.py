@@ -60,7 +60,7 @@ def rivals(graph: Graph, known: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     yield "degree", degree
     pagerank = known.astype(float)
     for _ in range(30):
-        pagerank = 0.15 * known + 0.85 * links @ (pagerank / degree)
+        pagerank = 0.15 * known + 0.85 * (links @ (pagerank / degree))
     yield "PageRank", pagerank
     yield "PageRank / degree", pagerank / degree
 
@@ -75,7 +75,7 @@ def rivals(graph: Graph, known: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     linear = LogisticRegression(class_weight="balanced", max_iter=500)
     yield "logistic regression", out_of_fold(linear, x)
     trees = HistGradientBoostingClassifier(
-        learning_rate=0.05, max_depth=4, class_weight="balanced", random_state=0
+        learning_rate=0.05, max_depth=4, max_bins=63, random_state=0
     )
     yield "boosted trees", out_of_fold(trees, x)
     if words.any():

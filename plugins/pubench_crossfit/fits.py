@@ -19,7 +19,7 @@ CEILING = 0.85  # how sure the blunt fit may be, where few positives are left to
 MIXTURE_STEPS, MIXTURE_SAMPLE = 30, 50_000
 # Where edges have times, positives go on appearing, and busy nodes are likelier to be next. The
 # blunt stack gives degree no credit, so it gets this fixed weight.
-ACTIVITY = 0.4
+ACTIVITY = 0.7
 BANDWIDTH = 0.2  # of the scores' density, in standard deviations
 
 
