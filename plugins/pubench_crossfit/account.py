@@ -14,6 +14,7 @@ from pubench_crossfit.folds import Folds
 from pubench_crossfit.link import Link
 
 BLUNT_FOLDS = 5
+LEAST_HEDGE = 0.15
 SUSPECT = 0.25  # evidence of selection from which it is reported, and no upper end is given
 WEAK, STRONG = 0.25, 0.35  # shares of the classes' variance explained: for one end, and for both
 MARGIN = 1.1  # no curve is exactly right, so the interval is widened by this factor
@@ -36,6 +37,8 @@ class Account:
     """The evidence for each sign of selection, from 0 to 1."""
     blunt: Fit | None = None
     blunt_weight: float = 0.0
+    hedge: float = 0.0
+    """Its further weight in `hedged_chances`."""
 
     @property
     def fits(self) -> list[tuple[float, Fit]]:
@@ -56,9 +59,7 @@ class Account:
         """
         if self.blunt is None:
             return self.chances
-        unnoticed = 0.15 + 0.15 * float(ramp(self.link.explained, 0.4, 0.6))
-        hedge = selection.any_of([unnoticed, self.signs[selection.NARROW]])
-        return (1 - hedge) * self.chances + hedge * self.blunt.chances
+        return (1 - self.hedge) * self.chances + self.hedge * self.blunt.chances
 
     @property
     def findings(self) -> list[str]:
@@ -108,4 +109,7 @@ def account_for(
     signs[selection.PARTIAL] = may_be_partial * selection.partial(description, sharp, blunt)
     # This one shows as readily in a weak signal, which the sharp fit ranks better.
     weight = selection.any_of(value for sign, value in signs.items() if sign != selection.NARROW)
-    return Account(sharp, link, signs | corrected, blunt, weight)
+    # The blunt count deserves more trust where the graph can show it the class's boundary.
+    unnoticed = LEAST_HEDGE * (1 + float(ramp(selection.homophily(description, sharp), 0.6, 0.8)))
+    hedge = selection.any_of([unnoticed, signs[selection.NARROW]])
+    return Account(sharp, link, signs | corrected, blunt, weight, hedge)

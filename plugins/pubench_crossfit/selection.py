@@ -48,13 +48,13 @@ def may_be_partial(description: Description, sharp: Fit) -> float:
     A large graph must do so more clearly, since asking costs a second fit.
     """
     low = 0.8 if description.large else 0.3
-    return float(ramp(_homophily(description, sharp), low, low + 0.1))
+    return float(ramp(homophily(description, sharp), low, low + 0.1))
 
 
 def partial(description: Description, sharp: Fit, blunt: Fit) -> float:
     """Whether the sharp fit's boundary cuts through a community, and the blunt one's goes round."""
-    whole = _homophily(description, blunt)
-    gain = ramp(whole - _homophily(description, sharp), 0.02, 0.055)
+    whole = homophily(description, blunt)
+    gain = ramp(whole - homophily(description, sharp), 0.02, 0.055)
     bounded = 1 - ramp(blunt.chances.mean(), 0.42, 0.58)
     return float(gain * bounded * ramp(whole, 0.7, 0.82))
 
@@ -88,7 +88,7 @@ def _too_few_alone(description: Description, labeled: np.ndarray) -> float:
     return float(ramp(shortfall, 1.5, 3.5))
 
 
-def _homophily(description: Description, fit: Fit) -> float:
+def homophily(description: Description, fit: Fit) -> float:
     """The correlation between a node's chance and the mean of its neighbours'."""
     if description.walks is None:
         return 0.0
