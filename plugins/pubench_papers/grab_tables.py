@@ -52,7 +52,8 @@ def table2(scope: Scope) -> Design:
 )
 def table3(scope: Scope) -> Design:
     """GRAB, Table III: default parameters, with and without the prior."""
-    return Design(scope.plan(paper_params, prior=["unknown", "known"], split_seed=SPLIT_SEED))
+    cells = scope.plan(paper_params, prior=["unknown", "known"], split_seed=SPLIT_SEED)
+    return Design(scope.limit(cells, "lsdan", seeds=FEW_SEEDS))
 
 
 @experiment(
