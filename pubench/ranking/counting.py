@@ -142,17 +142,29 @@ def best_beat_drawn(queues: Sequence[Queue], labels: Labels) -> bool:
     return bool(fisher_exact(table, alternative="greater").pvalue < SIGNIFICANCE)
 
 
+def scores_overpromise(scores: np.ndarray, queues: Sequence[Queue], labels: Labels) -> bool:
+    """Whether the scores, in order, promise clearly more than the last queue's best rows gave."""
+    if not queues:
+        return False
+    last = min(queues, key=lambda queue: queue.out_of)
+    best = last.nodes[(last.one_in == 1) & ~labels.listed[last.nodes]]
+    if not len(best):
+        return False
+    promised = float(scores[: len(best)].mean())
+    return bool(special.bdtr(labels.positive[best].sum(), len(best), promised) < SIGNIFICANCE)
+
+
 def chances_by_rank(
     scores: np.ndarray, calibrated: bool, queues: Sequence[Queue], labels: Labels
 ) -> tuple[np.ndarray, str] | None:
     """The chance of a positive at each place of the list, and its basis. `scores` are in order."""
     if calibrated:
         return scores, "method"
-    curve = _chances_from_reviews(queues, labels)
+    curve = chances_from_reviews(queues, labels)
     return None if curve is None else (curve, "reviews")
 
 
-def _chances_from_reviews(queues: Sequence[Queue], labels: Labels) -> np.ndarray | None:
+def chances_from_reviews(queues: Sequence[Queue], labels: Labels) -> np.ndarray | None:
     """The chances if the list is as good as the last one was, below the part that was reviewed.
 
     It is a logistic curve in the logarithm of the rank, fitted to the last queue's verdicts.

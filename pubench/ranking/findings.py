@@ -56,10 +56,17 @@ class Findings:
         return np.asarray(self.prediction.decisions) & self.signal
 
     @property
-    def calibrated(self) -> bool:
-        """The method's claim, which under selection needs verdicts behind it."""
-        supported = self.labels.reviewed.any() or not self.differences
+    def scores_give_yield(self) -> bool:
+        """The method's claim to probabilities, which under selection needs drawn nodes reviewed."""
+        supported = not self.differences or (self.count and self.count.basis == "reviews")
         return bool(self.prediction.calibrated and self.signal and supported)
+
+    @property
+    def calibrated(self) -> bool:
+        """Not while the scores promise more than any verdicts have shown."""
+        return self.scores_give_yield and not counting.scores_overpromise(
+            self.scores[self.ranked], self.past_queues, self.labels
+        )
 
     @cached_property
     def count(self) -> counting.Count | None:
@@ -75,7 +82,9 @@ class Findings:
     def chances(self) -> tuple[np.ndarray, str] | None:
         """The chance of a positive at each place of the list, and its basis."""
         scores = self.scores[self.ranked]
-        return counting.chances_by_rank(scores, self.calibrated, self.past_queues, self.labels)
+        return counting.chances_by_rank(
+            scores, self.scores_give_yield, self.past_queues, self.labels
+        )
 
     @cached_property
     def baselines(self) -> dict[str, Recovery]:

@@ -117,7 +117,7 @@ def _explain(inputs: Inputs, findings: Findings, options: RankOptions) -> Rankin
     drivers = None
     if findings.prediction.explain and findings.signal:
         drivers = find_drivers(inputs.graph, [reasons[node] for node in top])
-    phrases = Phrasebook(findings.structure, findings.labels, inputs)
+    phrases = Phrasebook(findings.structure, findings.labels, inputs, findings.predicted)
     sentences = {node: phrases.sentence(node, each) for node, each in reasons.items()}
     facts = summary.summarize(inputs, findings, drivers, queue, options)
     return Ranking(inputs, findings, queue, sentences, facts)

@@ -41,14 +41,14 @@ def _source(graph: Graph, reason: Reason) -> str:
     if reason.kind == "neighbor":
         return NEIGHBORS
     if reason.kind == "edges":
-        return str(reason.subject)
+        return without_index(str(reason.subject))
     column = graph.column_at(int(reason.subject))
     return without_index(column.name) if column else graph.feature_name(int(reason.subject))
 
 
 def without_index(name: str) -> str:
     """The entries of a vector, such as `embedding[3]`, mean nothing alone."""
-    return re.sub(r"\[\d+\]$", "", name)
+    return re.sub(r"\[\d+\](?= |$)", "", name)
 
 
 def shared_traits(
@@ -86,6 +86,7 @@ class Phrasebook:
     structure: Structure
     labels: Labels
     inputs: Inputs
+    predicted: np.ndarray
 
     def sentence(self, node: int, reasons: Sequence[Reason]) -> str:
         """A node's strongest reasons. Neighbours of one sort are named together."""
@@ -101,7 +102,11 @@ class Phrasebook:
 
     def _relation(self, node: int, other: int) -> str:
         relation = "linked to" if other in self.structure.neighbors(node) else "near"
-        return f"{relation} known positive" if self.labels.positive[other] else relation
+        if self.labels.positive[other]:
+            return f"{relation} known positive"
+        if self.labels.listed[other] and self.predicted[other]:
+            return f"{relation} predicted positive"
+        return relation
 
     def _trait(self, reason: Reason) -> str:
         graph, name = self.structure.graph, str(reason.subject)

@@ -42,7 +42,20 @@ def apply_reviews(inputs: Inputs, sheets: Sequence[Sheet]) -> tuple[Labels, list
     labels = Labels(positive, negative, reviewed, inputs.rankable)
     if not labels.listed.any():
         raise UsageError("Every node is known or reviewed, so there is nothing left to rank.")
-    return labels, _queues(draws, inputs.notes)
+    queues = _queues(draws, inputs.notes)
+    if queues:
+        _note_missing_round(queues[-1], labels, inputs.notes)
+    return labels, queues
+
+
+def _note_missing_round(last: Queue, labels: Labels, notes: Notes) -> None:
+    """Verdicts are kept only in their files, so one that is left out puts its nodes back."""
+    extra = int(labels.listed.sum() + (~labels.listed[last.nodes]).sum()) - last.out_of
+    if extra > 0:
+        notes.warnings.append(
+            f"The list has gained {counted(extra, 'node')} since the last queue was drawn. Unless "
+            "the graph has grown, earlier verdicts are missing: give every queue as --reviewed."
+        )
 
 
 def _note_verdicts(sheet: Sheet, notes: Notes) -> None:

@@ -94,14 +94,14 @@ def find_differences(
     tests = {"column": structure.graph.num_features}
     traits = [each for each in traits if _differ(each.known, each.listed, tests.get(each.kind, 3))]
     traits = list({each.lead: each for each in traits[::-1]}.values())  # degree, not its logarithm
-    beyond = [each for each in traits if _beyond_top(each, len(traits))]
+    beyond = [each for each in traits if _beyond(each, each.top, len(traits))]
     differences = [_difference(each, each.top) for each in beyond]
     traits = [each for each in traits if each not in beyond]
     for trait in traits:
         among_known, among_listed = _resembling(trait, traits)
         alike = trait.listed[among_listed]
         lacking = _shortfall(trait, among_known, among_listed, len(known) / len(rest))
-        if (trait.abrupt or lacking) and _differ(trait.known, alike, len(traits)):
+        if (trait.abrupt or lacking) and _beyond(trait, alike, len(traits)):
             differences.append(_difference(trait, alike))
     differences.sort(key=lambda each: -each.auroc)
     too_many = [each for each in differences if each.kind == "column"][MOST_COLUMNS_NAMED:]
@@ -133,7 +133,7 @@ def _structural_traits(
     ]
     if structure.first_seen is not None:
         times = [structure.first_seen[nodes] for nodes in groups]
-        name = f"the first {structure.graph.edges.time_name}"
+        name = f"the {structure.graph.edges.time_name} of the first edge"
         traits.append(Trait("time", name, *times, abrupt=_cut_off(-times[0], -times[-1])))
     return traits
 
@@ -171,11 +171,12 @@ def _differ(first: np.ndarray, second: np.ndarray, tests: int) -> bool:
     return bool(0.5 + lead >= MIN_AUROC and 2 * special.ndtr(-lead / error) < SIGNIFICANCE / tests)
 
 
-def _beyond_top(trait: Trait, tests: int) -> bool:
-    if not len(trait.top):
+def _beyond(trait: Trait, alike: np.ndarray, tests: int) -> bool:
+    """Whether the known positives differ from look-alikes in the same direction as from all."""
+    if not len(alike):
         return False
-    further_out = (0.5 - share_above(trait.known, trait.top).mean()) * trait.lead > 0
-    return bool(further_out) and _differ(trait.known, trait.top, tests)
+    further_out = (0.5 - share_above(trait.known, alike).mean()) * trait.lead > 0
+    return bool(further_out) and _differ(trait.known, alike, tests)
 
 
 def _resembling(trait: Trait, traits: list[Trait]) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pubench.inputs.reading import Inputs
+from pubench.ranking.counting import chances_from_reviews
 from pubench.ranking.findings import Findings
 from pubench.ranking.held_out import Recovery, measure_baselines, share_above
 from pubench.ranking.options import RankOptions
@@ -134,8 +135,13 @@ def _expected_yield(findings: Findings) -> Summary | None:
     if findings.chances is None:
         return None
     chances, basis = findings.chances
-    positives = round(float(chances[:NEXT].sum()), 1)
-    return {"reviewed": len(chances[:NEXT]), "positives": positives, "basis": basis}
+    curve = chances_from_reviews(findings.past_queues, findings.labels)
+    return {
+        "reviewed": len(chances[:NEXT]),
+        "positives": round(float(chances[:NEXT].sum()), 1),
+        "basis": basis,
+        "by_last_queue": None if curve is None else round(float(curve[:NEXT].sum()), 1),
+    }
 
 
 def _reviews(findings: Findings) -> Summary:

@@ -92,7 +92,10 @@ def describe_recovery(summary: Summary) -> Iterator[str]:
     yield f"  {_auroc(found, summary['baselines'])}, chance 0.5."
     if peers := summary["held_out_among_peers"]:
         trait = without_index(summary["selection"][0]["name"])
-        yield f"  Among the nodes that match them in {trait}: AUROC {peers['auroc']:.3f}."
+        yield (
+            f"  Among the nodes that match them in {trait}: AUROC {peers['auroc']:.3f}. This is "
+            "the fairer test if they were found by it."
+        )
     if not summary["signal"]:
         yield NO_SIGNAL
     elif at_random := summary["held_out_at_random"]:
@@ -187,8 +190,12 @@ def describe_yield(summary: Summary) -> Iterator[str]:
             f"Expect about {counted(round(expected['positives']), 'positive')} in the next "
             f"{expected['reviewed']} of the list, going by {basis}."
         )
+        if expected["basis"] == "method" and expected["by_last_queue"] is not None:
+            yield f"  If the list is only as good as the last: {expected['by_last_queue']:.0f}."
     if summary["calibrated"]:
         yield "A score is the probability that the node is positive."
+    elif expected and expected["basis"] == "method":
+        yield "The scores promise more than the last queue gave. Do not take them as probabilities."
     else:
         yield "The scores give an order, and are not probabilities."
 

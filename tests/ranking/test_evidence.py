@@ -10,6 +10,7 @@ from scipy.special import expit
 import pubench
 from pubench import Prediction, Reason
 from pubench.ranking import wording
+from pubench.ranking.reasons import without_index
 
 SIZE = 1500
 TRUTH = np.arange(SIZE) < 300
@@ -120,3 +121,47 @@ def test_a_method_that_discounts_the_selection_still_shows_signal():
     summary = pubench.rank(**job("column"), method=Discounting).attrs["summary"]
     assert summary["held_out"]["auroc"] < 0.5 and summary["held_out_among_peers"]["auroc"] > 0.8
     assert summary["signal"]
+
+
+def reviewed_queue(given, tmp_path):
+    pubench.rank(**given, queue=tmp_path / "q.csv")
+    queue = pd.read_csv(tmp_path / "q.csv")
+    return queue.assign(verdict=TRUTH[queue.node])
+
+
+def test_under_selection_only_drawn_verdicts_make_scores_probabilities(tmp_path):
+    given = job("column") | {"method": Confident}
+    queue = reviewed_queue(given, tmp_path)
+    assert pubench.rank(**given, reviewed=queue).attrs["summary"]["calibrated"]
+    summary = pubench.rank(**given, reviewed=queue[:50]).attrs["summary"]
+    assert not summary["calibrated"] and summary["expected_yield"]["basis"] == "reviews"
+
+
+def test_scores_that_promise_more_than_the_verdicts_gave_are_not_probabilities(tmp_path):
+    given = job("random") | {"method": Confident}
+    queue = reviewed_queue(given, tmp_path)
+    queue.loc[::2, "verdict"] = False
+    ranked = pubench.rank(**given, reviewed=queue, report=tmp_path / "r.html")
+    summary = ranked.attrs["summary"]
+    expected = summary["expected_yield"]
+    assert not summary["calibrated"] and expected["by_last_queue"] < 50 < expected["positives"]
+    text = wording.describe_findings(summary)
+    assert "only as good as the last" in text and "Do not take them as probabilities" in text
+    assert "by the last queue" in (tmp_path / "r.html").read_text()
+
+
+def test_early_positives_are_not_called_late_because_their_look_alikes_are_earlier():
+    given = job("random")
+    risk, known = given["nodes"].risk.to_numpy(), given["positives"]
+    rng = np.random.default_rng(0)
+    joined = np.where(risk > 2, rng.uniform(0, 10, SIZE), rng.uniform(10, 300, SIZE))
+    joined[known] = rng.uniform(10, 80, len(known))
+    order = np.argsort(joined)
+    edges = {"source": order[:-1], "target": order[1:], "time": joined[order[1:]]}
+    given["edges"] = pd.DataFrame(edges)
+    selection = pubench.rank(**given, method=Confident).attrs["summary"]["selection"]
+    assert not any(each["kind"] == "time" and each["higher"] for each in selection)
+
+
+def test_the_entry_of_a_vector_is_not_named_inside_a_reason():
+    assert without_index("position[5] of its neighbours") == "position of its neighbours"

@@ -31,6 +31,7 @@ def test_from_files_to_the_second_queue(tmp_path, monkeypatch):
     assert len(second) == 100 and not set(first.node) & set(second.node)
     assert second.node.isin(frauds).sum() > 50
     assert second.reason[:50].str.contains("refunds|night_logins").mean() > 0.8
+    assert first.reason.str.contains("linked to predicted positive").any()
     low, high = map(int, re.search(r"left: .*?(\d+) to (\d+)", printed[1]).groups())
     assert low <= pd.read_csv("ranked.csv").node.isin(frauds).sum() <= high
     assert second.node[0] in Path("report.html").read_text()

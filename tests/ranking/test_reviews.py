@@ -149,3 +149,14 @@ def test_ids_that_a_spreadsheet_would_change_come_back_whole(case, tmp_path):
     queue = pd.read_csv(tmp_path / "q.csv", dtype=str, na_filter=False)
     queue = queue[queue.exact_id != ""].replace({"node": fragile}).assign(verdict="no")
     assert set(outcome(given, queue)[0]) == set(ids[5:21])
+
+
+def test_an_earlier_queue_that_was_left_out_is_noticed(case, filled, tmp_path):
+    pubench.rank(**case, reviewed=filled, queue=tmp_path / "second.csv", queue_size=24)
+    second = pd.read_csv(tmp_path / "second.csv", dtype=str, na_filter=False)
+    second["verdict"] = second.node.astype(int) < 60
+    both, alone = (
+        " ".join(pubench.rank(**case, reviewed=given).attrs["summary"]["warnings"])
+        for given in ([filled, second], second)
+    )
+    assert "gained" not in both and "gained 24 nodes" in alone
