@@ -99,7 +99,9 @@ def grid_table(
 ) -> Table:
     """A column for each setting, dataset and metric. `named` puts the settings in the head."""
     columns, filled = [("", "", "Method")], []
-    for setting, name in zip(frame.settings, setting_names(frame.settings), strict=True):
+    for setting, name in zip(
+        frame.settings, setting_names(frame.settings, in_full=True), strict=True
+    ):
         for dataset, metric in product(setting.datasets, metrics):
             columns.append((name if named else "", dataset, frame.metrics[metric].title))
             filled.append(entries(setting, dataset, metric))

@@ -83,9 +83,12 @@ def shared_setting(cell: Cell) -> dict[str, Any]:
     return {k: v for k, v in task.changed_params.items() if k not in task.per_dataset}
 
 
-def setting_names(settings: Sequence[Frame]) -> list[str]:
-    """Short names: what each setting changes, and its values of what the others change."""
-    changed = {name: None for setting in settings for name in shared_setting(setting.cells[0])}
+def setting_names(settings: Sequence[Frame], in_full: bool = False) -> list[str]:
+    """Short names: what tells the settings apart or, `in_full`, all that any of them changes."""
+    changes = [shared_setting(setting.cells[0]) for setting in settings]
+    changed = dict.fromkeys(name for each in changes for name in each)
+    if len(settings) > 1 and not in_full:
+        changed = {n: None for n in changed if any(c.get(n) != changes[0].get(n) for c in changes)}
     names = []
     for setting in settings:
         values = {name: setting.cells[0].protocol.params.get(name) for name in changed}
