@@ -218,7 +218,9 @@ def _collect(module: str, file: Path, root: Path, code: Code) -> None:
             code.libraries.add(name)
 
 
-def _dependencies(source: bytes, module: str, file: Path, root: Path) -> list[tuple[str, list]]:
+def _dependencies(
+    source: bytes, module: str, file: Path, root: Path
+) -> list[tuple[str, list[tuple[Path, Path]]]]:
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
     return [(name, _resolve(name, module, root)) for name in _imports(source, package)]
 

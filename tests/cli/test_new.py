@@ -7,10 +7,10 @@ import pytest
 from typer.testing import CliRunner
 
 import pubench
-from pubench import UsageError, scaffold
+from pubench import UsageError
 from pubench.cli import app
 from pubench.core.files import WriteError
-from pubench.testing import DATASET_CHECKS, METHOD_CHECKS
+from pubench.testing import DATASET_CHECKS, METHOD_CHECKS, scaffold
 
 
 def python(*words, folder):
