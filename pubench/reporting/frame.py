@@ -90,10 +90,12 @@ def setting_names(settings: Sequence[Frame], in_full: bool = False) -> list[str]
     if len(settings) > 1 and not in_full:
         changed = {n: None for n in changed if any(c.get(n) != changes[0].get(n) for c in changes)}
     names = []
-    for setting in settings:
+    for setting, own in zip(settings, changes, strict=True):
         values = {name: setting.cells[0].protocol.params.get(name) for name in changed}
-        phrases = (f"{k.replace('_', ' ')} {v}" for k, v in values.items() if v is not None)
-        names.append(", ".join(phrases))
+        # A switch that is left alone says nothing.
+        shown = {k: v for k, v in values.items() if k in own or not isinstance(v, bool | None)}
+        name = ", ".join(f"{k.replace('_', ' ')} {v}" for k, v in shown.items() if v is not None)
+        names.append(name or ("default" if len(settings) > 1 else ""))
     return names
 
 

@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 import cloudpickle
 import psutil
 from joblib.externals.loky.backend import get_context
+from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
 IDLE_SECONDS = 60
 PR_SET_PDEATHSIG = 1
@@ -109,7 +110,8 @@ class Worker:
             multiprocessing.current_process().daemon = False  # as Dask's are, it may have no child
             with _lock:
                 if sys.platform != "win32":
-                    resource_tracker.ensure_running()  # its start would undo the block below
+                    resource_tracker.ensure_running()  # their start would undo the block below
+                    loky_tracker.ensure_running()
                     # The child inherits the block, so Ctrl-C cannot reach it as Python starts.
                     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
                 self._process.start()

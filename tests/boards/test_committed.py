@@ -42,6 +42,6 @@ def test_a_tampered_number_fails(tmp_path, forge):
 
 
 def test_grab_without_belief_propagation_fails(monkeypatch):
-    monkeypatch.setattr("pubench_pu.grab.propagate_beliefs", lambda edges, own, epsilon: own)
+    monkeypatch.setattr("pubench_pu.belief.propagate_beliefs", lambda edges, own, epsilon: own)
     with pytest.raises(LeaderboardError, match=r"Moved beyond.*\n  smoke: grab on digits"):
         check_leaderboard(BOARDS, **GRAB)

@@ -109,6 +109,6 @@ def faults():
         "crash": ("failed", "its process crashed"),
         "not_a_number": ("failed", "hold NaN"),
         "shape": ("failed", "shape (152,), not (151,)"),
-        "artifact": ("failed", "Object arrays"),
+        "artifact": ("failed", "must be an array of numbers or text"),
         "memory": ("oom", "MemoryError"),
     }

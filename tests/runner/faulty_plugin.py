@@ -116,8 +116,7 @@ class Remembering(pubench.Method):
 class LateTorch(pubench.Method):
     def fit(self, problem):
         checkpoint(f"torch{'torch' in sys.modules}")
-        import torch
-
+        torch = __import__("torch")  # where no reading of the source finds it
         nodes = problem.graph.num_nodes
         return pubench.Prediction(torch.rand(nodes).numpy() * np.random.rand(nodes))
 
