@@ -2,7 +2,7 @@
 
 python benchmarks/readme_figure.py
 
-It shows every dataset and setting. The rivals are those with the best mean rank.
+It shows every dataset and setting. The rivals are the best by mean rank of those that ran in all.
 """
 
 from pathlib import Path

@@ -9,6 +9,7 @@ from pubench_crossfit.algebra import centered, inner, orthonormal, spectrum, uni
 from pubench_crossfit.walks import Walks
 
 VOCABULARY = 100  # fewer word-like columns than this are treated as a table
+ROUNDING = 1e-6  # a 1 that came out of a calculation is still a 1
 TOPIC_PASSES, COMMUNITY_PASSES = 4, 6
 FOCUS = 0.1  # stresses the leading topics, which follow the classes best
 
@@ -21,7 +22,7 @@ def word_columns(graph: Graph) -> np.ndarray:
     if (~text).sum() < VOCABULARY:
         return text
     present = (x != 0).sum(axis=0)
-    binary = (x == 1).sum(axis=0) == present
+    binary = (x > 1 - ROUNDING).sum(axis=0) - (x > 1 + ROUNDING).sum(axis=0) == present
     like_words = ~text & (binary | (((x < 0).sum(axis=0) == 0) & (present < x.shape[0] / 2)))
     return text | (like_words & (like_words.sum() >= VOCABULARY))
 
