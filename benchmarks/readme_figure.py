@@ -22,7 +22,8 @@ OURS, RIVALS, REST, METRIC = "crossfit", 3, "the best of the rest", "f1"
 (board,) = find_boards(ROOT / "leaderboards", "pu-open")
 cells = Results.read(board).to_cells(board)
 standings = Standings(Frame(sorted(cells, key=reading_order)), METRIC)
-named = [OURS, *[label for label in standings.ranks if label != OURS][:RIVALS]]
+everywhere = [m for m in standings.ranks if all(m in each for each in standings.columns.values())]
+named = [OURS, *[label for label in everywhere if label != OURS][:RIVALS]]
 
 points = []
 for (setting, dataset), column in standings.columns.items():
