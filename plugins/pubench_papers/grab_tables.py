@@ -13,6 +13,7 @@ from pubench_papers.grab_protocol import (
     PAPER,
     SPLIT_SEED,
     accepted,
+    is_cora,
     paper_params,
 )
 
@@ -72,4 +73,4 @@ def table4(scope: Scope) -> Design:
         return paper_params(method, dataset) | grid | accepted(method, BEST_EPOCH)
 
     cells = scope.plan(params, tune=True, validation="negatives", split_seed=SPLIT_SEED)
-    return Design(cells, [OUR_READING])
+    return Design(scope.limit(cells, "node2vec", "argva", runs_on=is_cora), [OUR_READING])

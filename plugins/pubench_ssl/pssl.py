@@ -25,8 +25,6 @@ PRODUCTS_PER_SECOND = 2e9
 class LearnedGraphMethod(NetworkMethod):
     """Maximises the evidence lower bound (Eq. 1). A subclass gives its reconstruction term."""
 
-    title: ClassVar = "PSSL"
-
     pattern: Pattern = "extended"
     """The candidate edges: the kNN graph, that and `extra` further neighbours, or all pairs."""
     k: PositiveInt = 20
@@ -120,6 +118,7 @@ class LearnedGraphMethod(NetworkMethod):
 class PSSL(LearnedGraphMethod, ValidatedMethod):
     """Learns a distribution over graphs together with a GCN on its samples (Vargas Vieyra 2019)."""
 
+    title: ClassVar = "PSSL"
     grid: ClassVar = {"k": NEIGHBOR_GRID, "kl_weight": (1, 0.3)}
 
     def fit_many(self, problems: Sequence[SSLProblem]) -> list[Prediction]:

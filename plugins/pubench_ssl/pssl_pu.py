@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class PositiveUnlabeledPSSL(LearnedGraphMethod):
     """Our extension of PSSL: the non-negative risk, with the given edges among the candidates."""
 
+    title: ClassVar = "PSSL"
     uses_prior: ClassVar = True
     grid: ClassVar = {"k": (1, 3, 10), "weight_decay": (2e-4, 5e-4)}
 

@@ -26,7 +26,7 @@ from pubench.runner.options import Options
 
 log = logging.getLogger("pubench")
 MARGIN = 2  # times the effect of rounding that was seen, since one draw understates its reach
-FURTHER_DRAWS = 3
+FURTHER_DRAWS = 8
 HEADINGS = {
     "unstored": "No result is stored",
     "unchecked": "Could not be checked",

@@ -18,6 +18,7 @@ from pubench.results.store import Store
 from pubench.runner.execute import execute
 from pubench.runner.options import Options
 
+SINGLE_VALUES = 20
 Changes = dict[str, dict[int, float]]
 """By metric and seed."""
 
@@ -37,10 +38,16 @@ def measure_rounding(
 
 
 def nudged(graph: Graph, draw: int) -> Graph:
-    """Each column is scaled as a whole, so that equal values stay equal, as they do anywhere."""
-    steps = np.random.default_rng(draw).choice([-1, 1], graph.num_features)
-    scale = (1 + steps * np.finfo(np.float32).eps).astype(np.float32)
-    return graph.with_features(graph.features * scale)
+    """Each column is scaled as a whole, so that equal values stay equal, as they do anywhere.
+
+    A method that reads only ranks cannot see that, so later draws also nudge a few single values.
+    """
+    rng, unit = np.random.default_rng(draw), np.finfo(np.float32).eps
+    scale = (1 + unit * rng.choice([-1, 1], graph.num_features)).astype(np.float32)
+    x = graph.features * scale
+    values = x.reshape(-1) if isinstance(x, np.ndarray) else x.data
+    values[rng.integers(len(values), size=SINGLE_VALUES if draw else 0)] *= 1 + unit
+    return graph.with_features(x)
 
 
 def _changes(cell: Cell, again: Cell) -> Changes:
