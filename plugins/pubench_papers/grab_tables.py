@@ -20,6 +20,7 @@ from pubench_papers.grab_protocol import (
 PUBLISHED = Path(__file__).with_name("published")
 GRID = {"hidden": [16, 32, 64, 128], "layers": [2, 3, 4]}  # Section V-E
 BEST_EPOCH = {"select": "validation", "validation_patience": 300}
+LSDAN_EPOCH = {"select": "validation", "hidden": [64]}  # it starts too slowly for a patience
 OUR_READING = (
     "The paper names width and depth alone, and no grid for LSDAN. That it also chose the epoch on "
     "the validation nodes is our reading."
@@ -69,8 +70,8 @@ def table4(scope: Scope) -> Design:
     """GRAB, Table IV: width, depth and epoch chosen on validation nodes of both classes."""
 
     def params(method: type[Method], dataset: str) -> dict[str, Any]:
-        grid = {"hidden": [64]} if method.title == "LSDAN" else accepted(method, GRID)
-        return paper_params(method, dataset) | grid | accepted(method, BEST_EPOCH)
+        tuned = LSDAN_EPOCH if method.title == "LSDAN" else accepted(method, GRID | BEST_EPOCH)
+        return paper_params(method, dataset) | tuned
 
     cells = scope.plan(params, tune=True, validation="negatives", split_seed=SPLIT_SEED)
     return Design(scope.limit(cells, "node2vec", "argva", runs_on=is_cora), [OUR_READING])
