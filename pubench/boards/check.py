@@ -230,7 +230,7 @@ def _recompute(comparisons: Sequence[Comparison], options: Options) -> None:
         ]
         if not suspects:
             return
-        log.info("Seeing whether rounding alone explains the changes.")
+        log.info(f"Seeing whether rounding explains the changes: trial {draw} of {FURTHER_DRAWS}.")
         changes = measure_rounding(
             [s[1] for s in suspects], [s[2] for s in suspects], options, draw
         )
