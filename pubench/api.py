@@ -287,8 +287,6 @@ def _saved_plan(
 
 def _take(kind: Any, command: str, options: dict[str, Any]) -> Any:
     """Build a `Configurable` from its own among the options, and remove those."""
-    if kind is Format and isinstance(options.get("metrics"), str):
-        options["metrics"] = [options["metrics"]]
     own = [name for name in kind.model_fields if name in options]
     return kind.configure(command, {name: options.pop(name) for name in own})
 
@@ -309,7 +307,7 @@ def _resolved(style: Format, cells: Sequence[PlannedCell]) -> Format:
         for registry, task in {(cell.registry, type(cell.protocol)) for cell in cells}
         for entry in registry.for_task("metric", task)
     }
-    for name in (names := split_values(style.metrics or ())):
+    for name in (names := style.metrics or []):
         if name_key(name) not in metrics:
             raise unknown("metric", name, metrics.values())
     chosen = list(dict.fromkeys(metrics[name_key(name)] for name in names)) or None

@@ -265,6 +265,7 @@ def _share_methods(
     if not specs:
         raise UsageError("No method was given.")
     shares: dict[str, list[Spec]] = {name: [] for name in chosen}
+    listed = {n: {name_key(s.name) for s in parse_specs(e.methods)} for n, e in chosen.items()}
     for spec in specs:
         tasks = tasks_served(registry, spec)
         if not (fitting := [name for name, each in chosen.items() if each.task in tasks]):
@@ -274,7 +275,7 @@ def _share_methods(
                 f"for {needed}."
             )
         key = name_key(find_entry(registry, spec, tasks[0]).name)
-        listing = [n for n in fitting if key in map(name_key, split_values(chosen[n].methods))]
+        listing = [name for name in fitting if key in listed[name]]
         for name in listing or fitting:
             shares[name].append(spec)
     return shares

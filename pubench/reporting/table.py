@@ -16,6 +16,7 @@ from tabulate import tabulate
 from pubench.core.errors import unknown
 from pubench.core.files import FORMULA
 from pubench.core.params import Configurable
+from pubench.core.specs import split_values
 
 Mark = Literal["", "best", "lead", "close"]
 STATUS_TEXT = {"oom": "OOM", "failed": "failed", "no-data": "no data", "not-run": "not run"}
@@ -159,6 +160,11 @@ class Format(Configurable):
     latex_label: str = ""
     latex_names: Mapping[str, str] = {}
     """LaTeX to print for a row's name. Nothing else reaches LaTeX unescaped."""
+
+    @field_validator("metrics", mode="before")
+    @classmethod
+    def _names(cls, metrics: Any) -> Any:
+        return None if metrics is None else split_values(metrics)
 
     @field_validator("latex_label")
     @classmethod

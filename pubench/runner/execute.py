@@ -17,7 +17,7 @@ from pubench.plan.planner import PlannedCell
 from pubench.results.cell import Cell
 from pubench.results.record import Record, Run
 from pubench.results.store import Store
-from pubench.runner import scoring
+from pubench.runner import devices, scoring
 from pubench.runner.fitting import announce
 from pubench.runner.jobs import Job, Outcome, Report, combine
 from pubench.runner.local import Local
@@ -41,7 +41,7 @@ def execute(cells: Sequence[PlannedCell], options: Options) -> list[Cell]:
     with ExitStack() as stack:
         backend = stack.enter_context(_backend(options))
         folder = stack.enter_context(TemporaryDirectory()) if options.debug else options.results
-        execution = Execution(Store(folder), backend.devices[0].partition(":")[0], options)
+        execution = Execution(Store(folder), devices.device_type(backend.devices[0]), options)
         runs = [execution.want(cell) for cell in cells]
         missing = execution.look_up()
         if not options.dry_run:

@@ -74,3 +74,12 @@ def test_a_subclass_does_not_take_the_title_of_its_base(paper):
         "Mine",
         "The Cut",
     }
+
+
+def test_an_experiment_lists_a_method_whatever_its_parameters(paper):
+    listed = 'methods="cut[level=0.1,label=Low],costly"'
+    paper.write_text(paper.read_text().replace('methods="cut,costly"', listed))
+    assert list(grid(paper, "third-table,third-figure", methods="cut")) == [
+        "third-table",
+        "third-figure",
+    ]
