@@ -106,10 +106,12 @@ def account_for(
         return Account(sharp, link, corrected)
     blocks = Folds.in_blocks(description, known, min(folds.count, BLUNT_FOLDS), rng)
     blunt = blunt_fit(experts, covariates, bias, blocks, rounds, rng)
-    signs[selection.PARTIAL] = may_be_partial * selection.partial(description, sharp, blunt)
+    signs[selection.PARTIAL] = may_be_partial * selection.partial(description, sharp, link, blunt)
+    bounded = selection.finds_boundary(blunt, link)
+    signs[selection.EXHAUSTED] *= bounded
     # This one shows as readily in a weak signal, which the sharp fit ranks better.
     weight = selection.any_of(value for sign, value in signs.items() if sign != selection.NARROW)
     # The blunt count deserves more trust where the graph can show it the class's boundary.
     unnoticed = LEAST_HEDGE * (1 + float(ramp(selection.homophily(description, sharp), 0.6, 0.8)))
-    hedge = selection.any_of([unnoticed, signs[selection.NARROW]])
+    hedge = selection.any_of([bounded * unnoticed, signs[selection.NARROW]])
     return Account(sharp, link, signs | corrected, blunt, weight, hedge)

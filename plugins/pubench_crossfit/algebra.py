@@ -6,6 +6,8 @@ import numpy as np
 
 from pubench_crossfit import threads
 
+NOISE = 1e-5  # eigenvalues under this share of the largest are lost in float32's rounding
+
 
 def column_means(x: np.ndarray) -> np.ndarray:
     total = threads.add_up(lambda rows: np.ones(len(x[rows]), np.float32) @ x[rows], len(x))
@@ -41,7 +43,7 @@ def unit_rows(x: np.ndarray) -> np.ndarray:
 def spectrum(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A Gram matrix's eigenvalues, largest first, and its eigenvectors, without rounding noise."""
     power, axes = np.linalg.eigh(gram.astype(float))
-    keep = np.flatnonzero(power > max(1e-5 * power.max(initial=0), 1e-8))[::-1]
+    keep = np.flatnonzero(power > max(NOISE * power.max(initial=0), 1e-8))[::-1]
     return power[keep].astype(np.float32), axes[:, keep].astype(np.float32)
 
 
@@ -54,6 +56,9 @@ def orthonormal(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def gaussian_map(landmarks: np.ndarray, sharpness: float) -> Callable[[np.ndarray], np.ndarray]:
     """Gives rows the Nyström features of a Gaussian kernel, as wide as the landmarks' spread."""
     gamma = sharpness / max(2 * float(landmarks.var(axis=0).sum()), 1e-6)
+    # Far from the origin, the distances below would be small differences of large numbers.
+    center = landmarks.mean(axis=0)
+    landmarks = landmarks - center
 
     def similarity(rows: np.ndarray) -> np.ndarray:
         exponent = rows @ (2 * gamma * landmarks.T)
@@ -62,9 +67,11 @@ def gaussian_map(landmarks: np.ndarray, sharpness: float) -> Callable[[np.ndarra
         return np.exp(exponent.clip(-30, 0, out=exponent), out=exponent)  # no slow denormals
 
     power, axes = spectrum(similarity(landmarks))
-    whitening = axes / np.sqrt(power)
+    # The weakest directions fade out, so that it does not matter on which side of the cut they fall.
+    whitening = axes * (ramp(power / power[0], NOISE, 3 * NOISE) / np.sqrt(power))
     return lambda x: threads.fill(
-        np.empty((len(x), len(power)), np.float32), lambda rows: similarity(x[rows]) @ whitening
+        np.empty((len(x), len(power)), np.float32),
+        lambda rows: similarity(x[rows] - center) @ whitening,
     )
 
 

@@ -127,6 +127,10 @@ def _marks_no_class(
     score = x @ (unrelated * own.mean(axis=0) / spread).astype(np.float32)
     score[labeled] -= own**2 @ unrelated / len(own)  # each leaves itself out of that mean
     best = np.argsort(-score[~labeled], kind="stable")[: 20 + len(own) // 2]
-    unshared = 1 - ramp(values[~labeled][best].mean() / values[labeled].mean(), 0.15, 0.35)
+    picked = values[~labeled][best]
+    # If few positives are left, only the very best picks are among them.
+    few = picked[: 1 + len(picked) // 4]
+    shared = max(picked.mean(), few.mean() - 2 / np.sqrt(len(few)))
+    unshared = 1 - ramp(shared / values[labeled].mean(), 0.15, 0.35)
     others_matter = auroc(score[beyond], labeled[beyond]) - 0.3 / np.sqrt(len(own))
     return float(unshared * ramp(others_matter, 0.56, 0.64))

@@ -21,6 +21,10 @@ PARTIAL = "they cover only a part of their community in the graph"
 HUBS = "they have more neighbours than other nodes like them"
 EARLY = "they appeared earlier than other nodes like them"
 
+# What random labeling can show, however many labels there are.
+USUAL_RISE = 0.12  # in the share of labels towards the top, where the classes overlap
+FEWEST_ALONE = 0.6  # of the expected number, where nodes of low degree hang on positive hubs
+
 
 def covariates(description: Description, labeled: np.ndarray) -> dict[str, np.ndarray]:
     """What may make a positive likelier to be known, centred on the known ones."""
@@ -34,12 +38,22 @@ def covariates(description: Description, labeled: np.ndarray) -> dict[str, np.nd
 
 def signs(description: Description, sharp: Fit, link: Link) -> dict[str, float]:
     """Those that show in the sharp fit."""
-    labeled = sharp.folds.labeled
+    labeled, rate = sharp.folds.labeled, link.label_rate
+    share, rise = _top_of_ranking(sharp.score, labeled, link.propensity)
+    noise = max(np.sqrt(2 * (1 - share) / labeled.sum()), USUAL_RISE)
+    # A large random sample also fills the top with labels, but evenly.
+    crowded = max(ramp(rate, 0.58, 0.75) * ramp(rise, 0.08, 0.2), ramp(rate, 0.76, 0.84))
     return {
         CHAINED: _too_few_alone(description, labeled),
-        EXHAUSTED: float(ramp(link.label_rate, 0.58, 0.75) * ramp(link.explained, 0.12, 0.25)),
-        NARROW: _still_rising(sharp.score, labeled, link.propensity),
+        EXHAUSTED: float(crowded * ramp(link.explained, 0.12, 0.25)),
+        NARROW: float(ramp(rise - noise, 0.25, 0.55) * ramp(share, 0.2, 0.35)),
     }
+
+
+def finds_boundary(blunt: Fit, link: Link) -> float:
+    """Low if the classes overlap so much that the blunt fit takes most nodes for positive."""
+    called = np.where(blunt.folds.labeled, 1, blunt.chances).mean()
+    return float(1 - ramp(called, 0.5, 0.65) * (1 - ramp(link.explained, 0.4, 0.55)))
 
 
 def may_be_partial(description: Description, sharp: Fit) -> float:
@@ -51,32 +65,34 @@ def may_be_partial(description: Description, sharp: Fit) -> float:
     return float(ramp(homophily(description, sharp), low, low + 0.1))
 
 
-def partial(description: Description, sharp: Fit, blunt: Fit) -> float:
+def partial(description: Description, sharp: Fit, link: Link, blunt: Fit) -> float:
     """Whether the sharp fit's boundary cuts through a community, and the blunt one's goes round."""
-    whole = homophily(description, blunt)
-    gain = ramp(whole - homophily(description, sharp), 0.02, 0.055)
+    cut, whole = homophily(description, sharp), homophily(description, blunt)
+    gain = ramp(whole - cut, 0.02, 0.055)
+    # Many labels scatter the sharp fit's chances even at random, so then the gain must be larger.
+    scatter = ramp(link.label_rate, 0.25, 0.45) * ramp((1 - whole) / max(1 - cut, 1e-6), 0.5, 0.62)
     bounded = 1 - ramp(blunt.chances.mean(), 0.42, 0.58)
-    return float(gain * bounded * ramp(whole, 0.7, 0.82))
+    return float(gain * (1 - scatter) * bounded * ramp(whole, 0.7, 0.82))
 
 
 def any_of(evidence: Iterable[float]) -> float:
     return 1 - float(np.prod([1 - sign for sign in evidence]))
 
 
-def _still_rising(score: np.ndarray, labeled: np.ndarray, propensity: np.ndarray) -> float:
-    """Under random labeling the share of labels levels off at the top, or else stays low."""
+def _top_of_ranking(
+    score: np.ndarray, labeled: np.ndarray, propensity: np.ndarray
+) -> tuple[float, float]:
+    """The share of labels at the top, and the log of its ratio to that further down.
+
+    Under random labeling the share levels off, or else stays low.
+    """
     top, most = (score >= cut for cut in np.quantile(score[labeled], [0.7, 0.3], method="lower"))
     precisions = [labeled[part].sum() / propensity[part].sum() for part in (top, most)]
-    share = labeled[top].mean()
-    rise = np.log(precisions[0] / precisions[1]) - np.sqrt(2 * (1 - share) / labeled.sum())
-    return float(ramp(rise, 0.25, 0.55) * ramp(share, 0.2, 0.35))
+    return labeled[top].mean(), np.log(precisions[0] / precisions[1])
 
 
 def _too_few_alone(description: Description, labeled: np.ndarray) -> float:
-    """Whether fewer known positives lack a known neighbour than random labeling would leave.
-
-    Uneven homophily only adds to their number, so it cannot raise a false alarm.
-    """
+    """Whether fewer known positives lack a known neighbour than random labeling would leave."""
     if description.walks is None:
         return 0.0
     known = description.nodes[labeled]
@@ -84,8 +100,10 @@ def _too_few_alone(description: Description, labeled: np.ndarray) -> float:
     degree = description.walks.degree[known, 0]
     expected = ((1 - known_neighbors.sum() / max(degree.sum(), 1)) ** degree).sum()
     # Twice the root of a count has a standard deviation of 1.
-    shortfall = 2 * (np.sqrt(0.85 * expected) - np.sqrt((known_neighbors == 0).sum() + 0.25))
-    return float(ramp(shortfall, 1.5, 3.5))
+    shortfall = 2 * (
+        np.sqrt(FEWEST_ALONE * expected) - np.sqrt((known_neighbors == 0).sum() + 0.25)
+    )
+    return float(ramp(shortfall, 1.2, 3))
 
 
 def homophily(description: Description, fit: Fit) -> float:

@@ -46,6 +46,12 @@ def test_gaussian_features_reproduce_the_kernel(rng):
     )
 
 
+def test_gaussian_features_do_not_depend_on_the_origin(rng):
+    x = 0.01 * rng.normal(size=(60, 3)).astype(np.float32)
+    near, far = (gaussian_features(rows, rows[:30], 1) for rows in (x, x + 10))
+    np.testing.assert_allclose(far @ far.T, near @ near.T, atol=2e-3)
+
+
 def test_pagerank_equals_the_dense_series(rng):
     graph = Graph(np.ones((20, 1)), rng.integers(18, size=(2, 30)))
     links = graph.adjacency().toarray() + np.eye(20)

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, f1_score
 
-from pubench import Graph, PUProblem
+from pubench import Graph, PUProblem, load_dataset
 from pubench.tasks.pu import PU
 from pubench_crossfit.pu import Crossfit
 
@@ -151,3 +151,25 @@ def test_known_negatives_push_their_like_down_and_do_not_empty_the_list():
     after, seen = fit(graph, known, negative_mask=negative), known | negative
     assert precision(graph, after, seen) > precision(graph, fit(graph, known), seen) + 0.02
     assert after.probabilities[~seen].sum() > graph.y[~seen].sum() / 3
+
+
+@pytest.mark.parametrize("rate", [0.5, 0.65])
+def test_a_large_random_sample_is_not_taken_for_a_selection(rate):
+    losses = []
+    for graph in (planted(0), planted(1, shift=0.6, homophily=0.3), load_dataset("digits")):
+        known = PU(label_rate=rate).split(graph, 0).labeled_mask
+        truth, prediction = graph.positive_mask()[~known], fit(graph, known)
+        assert not prediction.warnings
+        told, untold = (
+            f1_score(truth, p.decisions[~known]) for p in (fit(graph, known, NAIVE), prediction)
+        )
+        losses.append(told - untold)
+    assert np.mean(losses) < 0.03
+
+
+def test_a_telling_column_is_no_cutoff_when_few_positives_are_left():
+    graph = load_dataset("digits")
+    for seed in (100, 101):
+        known = PU(label_rate=0.8).split(graph, seed).labeled_mask
+        prediction = fit(graph, known)
+        assert f1_score(graph.positive_mask()[~known], prediction.decisions[~known]) > 0.7
