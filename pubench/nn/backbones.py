@@ -1,6 +1,7 @@
 """The networks that a `GCNMethod` can train, each for many seeds at once."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -74,11 +75,13 @@ class GCN(Backbone):
         if self.dropout_rate or self.gives_embeddings or not is_plain:
             return super().forward()
         # The same numbers in one step of autograd, which is much quicker on small graphs.
-        (x, adjacency), layers = self.inputs.factors, []
-        for weight, bias in zip(self.weights, self.biases, strict=True):
-            layers.append(Layer(weight, bias, True, adjacency))
-            adjacency = self.inputs.adjacency
-        return readout(x, self.out_weight, self.out_bias, layers)
+        return readout(self.inputs.factors[0], self.out_weight, self.out_bias, self._layers)
+
+    @cached_property
+    def _layers(self) -> list[Layer]:
+        adjacencies = [self.inputs.factors[1]] + [self.inputs.adjacency] * (self.depth - 1)
+        parts = zip(self.weights, self.biases, adjacencies, strict=True)
+        return [Layer(weight, bias, True, adjacency) for weight, bias, adjacency in parts]
 
 
 class SAGE(Backbone):

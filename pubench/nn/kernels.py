@@ -5,7 +5,10 @@ runs in a fixed order within one seed, so that a result never depends on the oth
 the rows `first:last` are shared out among threads.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 from numpy import ndarray as Array
 
 from pubench.nn.simd import (
@@ -25,6 +28,8 @@ from pubench.nn.simd import (
 
 ROW_BLOCK, INNER_BLOCK = 32, 64  # the pieces of a dense product that stay in the L1 cache
 ROWS_AHEAD = 8
+# Sums enough to keep both multipliers busy. With fewer registers they would spill.
+EIGHT_ROWS = get_host_cpu_features().get("avx512f", False)
 CACHED_FLOATS = 1 << 20  # scattered reads from more than this wait for main memory
 
 
@@ -92,36 +97,71 @@ def dense_product(
         for k in range(count):
             for lane in range(0, width, LANES):
                 store(strips, lane * depth + k * LANES, load(b, (low + k) * width + lane))
+        done = relu and low + count == inner
         for block in range(first, last, ROW_BLOCK):
             for lane in range(0, width, LANES):
-                for i0 in range(block, min(block + ROW_BLOCK, last), 4):
-                    # Four rows at once. Past the end, the last row is just computed again.
-                    i1, i2, i3 = min(i0 + 1, last - 1), min(i0 + 2, last - 1), min(i0 + 3, last - 1)
-                    if low == 0:
-                        s0 = s1 = s2 = s3 = load(bias, lane)
-                    else:
-                        s0, s1 = load(out, i0 * width + lane), load(out, i1 * width + lane)
-                        s2, s3 = load(out, i2 * width + lane), load(out, i3 * width + lane)
-                    a0, a1 = np.uint64(i0 * row_step), np.uint64(i1 * row_step)
-                    a2, a3 = np.uint64(i2 * row_step), np.uint64(i3 * row_step)
+                for row in range(block, min(block + ROW_BLOCK, last), 4 + 4 * EIGHT_ROWS):
+                    upper, lower = _four_rows(row, last), _four_rows(row + 4, last)
+                    s = t = _four_times(load(bias, lane))
+                    if low:
+                        s, t = _load_rows(out, upper, lane), _load_rows(out, lower, lane)
                     ahead = (
-                        (low + depth) * len(out) + i0 * depth
+                        (low + depth) * len(out) + row * depth
                         if transposed
-                        else (i0 + ROWS_AHEAD) * inner
+                        else (row + ROWS_AHEAD) * inner
                     )
                     for k in range(count):
-                        prefetch(flat, ahead + 4 * k)
+                        prefetch(flat, ahead + (4 + 4 * EIGHT_ROWS) * k)
                         v, at = load(strips, lane * depth + k * LANES), np.uint64(low + k) * step
-                        s0 = fma(splat(flat[a0 + at]), v, s0)
-                        s1 = fma(splat(flat[a1 + at]), v, s1)
-                        s2 = fma(splat(flat[a2 + at]), v, s2)
-                        s3 = fma(splat(flat[a3 + at]), v, s3)
-                    if relu and low + count == inner:
-                        s0, s1, s2, s3 = gate(s0, s0), gate(s1, s1), gate(s2, s2), gate(s3, s3)
-                    store(out, i0 * width + lane, s0)
-                    store(out, i1 * width + lane, s1)
-                    store(out, i2 * width + lane, s2)
-                    store(out, i3 * width + lane, s3)
+                        s = _add_products(s, flat, upper, row_step, at, v)
+                        if EIGHT_ROWS:
+                            t = _add_products(t, flat, lower, row_step, at, v)
+                    _store_rows(out, upper, lane, s, done)
+                    if EIGHT_ROWS:
+                        _store_rows(out, lower, lane, t, done)
+
+
+@inlined
+def _four_rows(row: int, last: int) -> tuple[int, ...]:
+    """Past the end, the last row is just computed again."""
+    return (
+        min(row, last - 1),
+        min(row + 1, last - 1),
+        min(row + 2, last - 1),
+        min(row + 3, last - 1),
+    )
+
+
+@inlined
+def _four_times(v: Any) -> Any:
+    return v, v, v, v
+
+
+@inlined
+def _load_rows(x: Array, rows: Any, lane: int) -> Any:
+    width, (i0, i1, i2, i3) = x.shape[1], rows
+    return (
+        load(x, i0 * width + lane),
+        load(x, i1 * width + lane),
+        load(x, i2 * width + lane),
+        load(x, i3 * width + lane),
+    )
+
+
+@inlined
+def _add_products(sums: Any, a: Array, rows: Any, row_step: int, at: Any, v: Any) -> Any:
+    return (
+        fma(splat(a[np.uint64(rows[0] * row_step) + at]), v, sums[0]),
+        fma(splat(a[np.uint64(rows[1] * row_step) + at]), v, sums[1]),
+        fma(splat(a[np.uint64(rows[2] * row_step) + at]), v, sums[2]),
+        fma(splat(a[np.uint64(rows[3] * row_step) + at]), v, sums[3]),
+    )
+
+
+@inlined
+def _store_rows(out: Array, rows: Any, lane: int, sums: Any, relu: bool) -> None:
+    for i in range(4):
+        store(out, rows[i] * out.shape[1] + lane, gate(sums[i], sums[i]) if relu else sums[i])
 
 
 @kernel
