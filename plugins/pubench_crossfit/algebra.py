@@ -67,7 +67,7 @@ def gaussian_map(landmarks: np.ndarray, sharpness: float) -> Callable[[np.ndarra
         return np.exp(exponent.clip(-30, 0, out=exponent), out=exponent)  # no slow denormals
 
     power, axes = spectrum(similarity(landmarks))
-    # The weakest directions fade out, so that it does not matter on which side of the cut they fall.
+    # The weakest directions fade out, so it does not matter on which side of the cut they fall.
     whitening = axes * (ramp(power / power[0], NOISE, 3 * NOISE) / np.sqrt(power))
     return lambda x: threads.fill(
         np.empty((len(x), len(power)), np.float32),

@@ -13,7 +13,6 @@ from pubench_papers.grab_protocol import (
     PAPER,
     SPLIT_SEED,
     accepted,
-    is_cora,
     paper_params,
 )
 
@@ -54,8 +53,7 @@ def table2(scope: Scope) -> Design:
 )
 def table3(scope: Scope) -> Design:
     """GRAB, Table III: default parameters, with and without the prior."""
-    cells = scope.plan(paper_params, prior=["unknown", "known"], split_seed=SPLIT_SEED)
-    return Design(scope.limit(cells, "lsdan", seeds=FEW_SEEDS))
+    return Design(scope.plan(paper_params, prior=["unknown", "known"], split_seed=SPLIT_SEED))
 
 
 @experiment(
@@ -74,4 +72,4 @@ def table4(scope: Scope) -> Design:
         return paper_params(method, dataset) | tuned
 
     cells = scope.plan(params, tune=True, validation="negatives", split_seed=SPLIT_SEED)
-    return Design(scope.limit(cells, "node2vec", "argva", runs_on=is_cora), [OUR_READING])
+    return Design(cells, [OUR_READING])
