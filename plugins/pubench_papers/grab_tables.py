@@ -19,10 +19,10 @@ from pubench_papers.grab_protocol import (
 PUBLISHED = Path(__file__).with_name("published")
 GRID = {"hidden": [16, 32, 64, 128], "layers": [2, 3, 4]}  # Section V-E
 BEST_EPOCH = {"select": "validation", "validation_patience": 300}
-LSDAN_EPOCH = {"select": "validation", "hidden": [64]}  # it starts too slowly for a patience
+LSDAN_GRID = {"hops": [1, 2, 4], "select": "validation"}  # it starts too slowly for a patience
 OUR_READING = (
     "The paper names width and depth alone, and no grid for LSDAN. That it also chose the epoch on "
-    "the validation nodes is our reading."
+    "the validation nodes is our reading, and so is the choice of LSDAN's hops."
 )
 
 
@@ -68,7 +68,7 @@ def table4(scope: Scope) -> Design:
     """GRAB, Table IV: width, depth and epoch chosen on validation nodes of both classes."""
 
     def params(method: type[Method], dataset: str) -> dict[str, Any]:
-        tuned = LSDAN_EPOCH if method.title == "LSDAN" else accepted(method, GRID | BEST_EPOCH)
+        tuned = LSDAN_GRID if method.title == "LSDAN" else accepted(method, GRID | BEST_EPOCH)
         return paper_params(method, dataset) | tuned
 
     cells = scope.plan(params, tune=True, validation="negatives", split_seed=SPLIT_SEED)

@@ -18,7 +18,7 @@ class Lsdan(SingleSeedMethod):
     """Attends within and across neighbourhoods of 1 to 4 hops, with the non-negative risk."""
 
     title: ClassVar = "LSDAN"
-    grid: ClassVar = {"lr": (1e-4, 1e-3), "weight_decay": (0, 5e-4)}
+    grid: ClassVar = {"hops": (1, 2, 4), "lr": (1e-4, 1e-3)}
     quick: ClassVar = {"hidden": 15, "hops": 2, "epochs": 20, "lr": 0.01}
 
     hidden: PositiveInt = 64

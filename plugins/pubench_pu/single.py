@@ -31,6 +31,7 @@ class SingleSeedMethod(Method):
             lambda logits: nn.nonnegative_risk(logits, batch),
             **self.model_dump(include={"epochs", "lr", "weight_decay"}),
             patience=self.validation_patience if validates else self.patience,
+            patient_above=1 if validates else np.inf,
             monitor=(lambda logits: nn.validation_error(logits, batch)) if validates else None,
             capture=True,
         )

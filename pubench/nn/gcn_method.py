@@ -71,7 +71,7 @@ class GCNMethod(Method):
     select: Select = "loss"
     """The epoch to keep: by the training loss, or by F1 on the validation nodes."""
     validation_patience: NonNegativeInt = 0
-    """`patience` under `select=validation`, where F1 can stay at 0 for hundreds of epochs."""
+    """`patience` under `select=validation`. It waits while F1 is 0, as it often is at first."""
 
     def loss(self, logits: Tensor, batch: nn.Batch) -> Tensor:
         """One value a seed, from `[seeds, nodes]` logits."""
@@ -184,6 +184,7 @@ class GCNMethod(Method):
             epochs=self.epochs,
             lr=self.lr,
             patience=self.validation_patience if validates else self.patience,
+            patient_above=1 if validates else math.inf,
             weight_decay=self.weight_decay,
             monitor=validation_error if validates else None,
             keep_last=self.keep_last and not validates,

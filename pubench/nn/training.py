@@ -37,6 +37,7 @@ def fit(
     epochs: int = 1000,
     lr: float = 1e-3,
     patience: int | None = 5,
+    patient_above: float = math.inf,
     weight_decay: float = 0.0,
     monitor: Loss | None = None,
     keep_last: bool = False,
@@ -46,8 +47,9 @@ def fit(
 
     `loss` maps `model()` to one value a seed. The best epoch has the lowest loss or, if `monitor`
     is given, its lowest value on the output in evaluation mode. A seed stops after `patience`
-    epochs without a new best. `keep_last` runs all the epochs and keeps the last. So does a
-    training that draws random numbers, as dropout does, and has no `monitor`.
+    epochs without a new best; a value of `patient_above` or more starts that count again.
+    `keep_last` runs all the epochs and keeps the last. So does a training that draws random
+    numbers, as dropout does, and has no `monitor`.
 
     `capture` lets a GPU replay one epoch's operators without running Python. It is a promise that
     every epoch runs the same ones, and changes only the model's parameters and buffers.
@@ -55,20 +57,21 @@ def fit(
     trainer = Trainer(model, loss, monitor, lr, weight_decay)
     with _without_denormals(), _deterministic(trainer.device), torch.enable_grad():
         model.train()
+        stopping = epochs, patience or epochs, patient_above, keep_last
         if trainer.device.type == "cpu":
-            best, ran = _shrinking_loop(trainer, epochs, patience or epochs, keep_last)
+            best, ran = _shrinking_loop(trainer, *stopping)
         else:
-            best, ran = _fixed_loop(trainer, epochs, patience or epochs, keep_last, capture)
+            best, ran = _fixed_loop(trainer, *stopping, capture)
         trainer.restore_best()
         with torch.no_grad():
             return Fit(model.eval()(), np.array(best), np.array(ran))
 
 
 def _shrinking_loop(
-    trainer: Trainer, epochs: int, patience: int, keep_last: bool
+    trainer: Trainer, epochs: int, patience: int, patient_above: float, keep_last: bool
 ) -> tuple[list[float], list[int]]:
     """A seed that stops leaves the model, and costs nothing from then on."""
-    best, best_epoch, ran = [math.inf] * trainer.count, [0] * trainer.count, [0] * trainer.count
+    best, since, ran = [math.inf] * trainer.count, [0] * trainer.count, [0] * trainer.count
     for epoch in range(1, epochs + 1):
         losses, judged = trainer.forward()
         values, improved, going = judged.tolist(), [], []
@@ -76,9 +79,11 @@ def _shrinking_loop(
             if not math.isfinite(values[seed]):
                 raise FloatingPointError(f"the loss is NaN or infinite in epoch {epoch}")
             if values[seed] < best[seed] or keep_last or not trainer.can_compare_epochs:
-                best[seed], best_epoch[seed] = values[seed], epoch
+                best[seed], since[seed] = values[seed], epoch
                 improved.append(row)
-            if epoch - best_epoch[seed] < patience:
+            elif values[seed] >= patient_above:
+                since[seed] = epoch
+            if epoch - since[seed] < patience:
                 going.append(row)
             ran[seed] = epoch
         _remember(trainer, improved)
@@ -102,21 +107,28 @@ def _remember(trainer: Trainer, rows: list[int]) -> None:
 
 
 def _fixed_loop(
-    trainer: Trainer, epochs: int, patience: int, keep_last: bool, capture: bool
+    trainer: Trainer,
+    epochs: int,
+    patience: int,
+    patient_above: float,
+    keep_last: bool,
+    capture: bool,
 ) -> tuple[list[float], list[int]]:
     """Every epoch runs the same operators, and seldom waits. A stopped seed trains on, unheeded."""
     best = torch.full((trainer.count,), math.inf, dtype=torch.float64, device=trainer.device)
-    best_epoch = torch.zeros_like(best, dtype=torch.int64)
+    since = torch.zeros_like(best, dtype=torch.int64)  # the epoch from which patience counts
 
     def run_epoch() -> None:
         losses, values = trainer.forward()
         with torch.no_grad():
-            improved = trainer.epoch - best_epoch <= patience
+            going = trainer.epoch - since <= patience
+            going &= best.isfinite() | (since == 0)  # a failure stays, with its epoch
+            improved = going
             if trainer.can_compare_epochs and not keep_last:
-                improved &= (values < best) | ~values.isfinite()
-            improved &= best.isfinite() | (best_epoch == 0)  # a failure stays, with its epoch
+                improved = going & ((values < best) | ~values.isfinite())
             torch.where(improved, values, best, out=best)
-            torch.where(improved, trainer.epoch, best_epoch, out=best_epoch)
+            restarts = improved | (going & (values >= patient_above))
+            torch.where(restarts, trainer.epoch, since, out=since)
             for kept, tensor in zip(trainer.best, trainer.state, strict=True):
                 torch.where(_along_seeds(improved, tensor), tensor, kept, out=kept)
         trainer.step(losses)
@@ -125,7 +137,7 @@ def _fixed_loop(
     advance: Callable[[], None] = run_epoch
     if capture and epochs >= EPOCHS_BETWEEN_WAITS and trainer.device.type == "cuda":
         state = [*trainer.state, *trainer.best, *trainer.optimizer.state]
-        state += [trainer.epoch, trainer.recent_loss, best, best_epoch]
+        state += [trainer.epoch, trainer.recent_loss, best, since]
         advance = cuda_graph.run_and_capture(run_epoch, state, trainer.generators)
         epoch = cuda_graph.CHECKED_STEPS
     while True:
@@ -133,7 +145,7 @@ def _fixed_loop(
         for _ in range(count):
             advance()
         epoch += count
-        values, at = torch.stack([best, best_epoch]).numpy(force=True)
+        values, at = torch.stack([best, since]).numpy(force=True)
         if len(failed := at[~np.isfinite(values)]):
             raise FloatingPointError(f"the loss is NaN or infinite in epoch {failed.min():.0f}")
         if epoch == epochs or (epoch - at >= patience).all():

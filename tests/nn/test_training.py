@@ -1,8 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 
 from pubench import nn
+from pubench.nn import training
 
 
 class Point(nn.Ensemble):
@@ -67,6 +70,21 @@ def test_noise_and_stopping_ignore_the_other_seeds():
 def test_monitor_chooses_the_epoch():
     fit = nn.fit(Point([0]), distance_to([9.0]), monitor=distance_to([3.0]), lr=0.05)
     assert abs(fit.output.median() - 3) < 0.2
+
+
+@pytest.mark.parametrize("fixed", [False, True], ids=["the CPU's loop", "a GPU's loop"])
+def test_patience_does_not_run_while_nothing_is_learned(fixed, monkeypatch):
+    if fixed:
+        monkeypatch.setattr(
+            training, "_shrinking_loop", partial(training._fixed_loop, capture=False)
+        )
+    # Both start with a lucky 0.8. One then finds no positive for a while, and learns in epoch 8.
+    errors = torch.tensor([[0.8] + [1.0] * 6 + [0.5] + [0.6] * 12, [0.8] + [0.9] * 6 + [0.5] * 13])
+    model = Point([0, 1])
+    options = {"monitor": lambda _: errors[:, model.epoch - 1], "epochs": 20, "patience": 3}
+    fit = nn.fit(model, distance_to([1.0, 1.0]), patient_above=1, **options)
+    assert fit.epochs.tolist() == [11, 4]
+    np.testing.assert_allclose(fit.loss, [0.5, 0.8])
 
 
 def test_a_plain_module_trains_through_single():
