@@ -85,8 +85,12 @@ class Description:
         x = self.graph.features
         x = x if len(features) == x.shape[1] else x[:, features]
         scores = [embedding.normal_scores(x if isinstance(x, np.ndarray) else x.toarray())]
-        scores += [embedding.normal_scores(_rounded(v)[:, None]) for v in self.summaries.values()]
+        if self.summaries:
+            scores.append(
+                embedding.normal_scores(np.array([*map(_rounded, self.summaries.values())]).T)
+            )
         table = np.hstack(scores) if self.summaries else scores[0]
+        del scores
         varies = np.ptp(self.restricted(table), axis=0) > 0
         subjects = [*features.tolist(), *self.summaries]
         self.subjects = [subjects[column] for column in np.flatnonzero(varies)]

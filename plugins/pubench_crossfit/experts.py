@@ -42,13 +42,16 @@ class Opinion:
 
     scores: np.ndarray
     effects: Callable[[Removals], np.ndarray]
+    is_standardized: bool = False
 
     def standardized(self) -> "Opinion":
+        if self.is_standardized:
+            return self
         scores = self.scores - np.float32(column_means(self.scores).mean())
         spread = float(np.sqrt(inner(scores, scores).trace() / scores.size))
         scale, effects = 1 / spread if spread > 1e-7 else 0.0, self.effects
         scores *= scale
-        return Opinion(scores, lambda removals: scale * effects(removals))
+        return Opinion(scores, lambda removals: scale * effects(removals), True)
 
     def held_out_and_mean(self, folds: Folds) -> "Opinion":
         """Two columns in place of the folds, so that opinions on different folds can be added."""
@@ -160,7 +163,7 @@ class Experts:
 
     def opinions(self, targets: np.ndarray) -> list[Opinion]:
         """Those of the experts that are cheap enough to fit again in every round."""
-        found = [regression.opinion(targets) for regression in self.regressions]
+        found = [regression.opinion(targets).standardized() for regression in self.regressions]
         return found + self.of_neighbors(targets) + self.of_words(targets)
 
     def blunt_opinions(self, targets: np.ndarray, trust: np.ndarray) -> list[Opinion]:
@@ -240,4 +243,5 @@ class Experts:
             neighbors, shares = walks.neighbors(nodes[removals.row])
             return (removals.neighbor[:, None] == neighbors) @ (shares * excess[neighbors])
 
-        return Opinion(self.description.restricted(means), effects)
+        # At once, so that a large graph never holds all its opinions twice.
+        return Opinion(self.description.restricted(means), effects).standardized()

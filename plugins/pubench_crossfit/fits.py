@@ -49,6 +49,7 @@ def sharp_fit(
     for done in range(1, rounds + 1):
         opinions = anchors + experts.opinions(targets)
         stacked = stack(opinions, covariates, folds, rng, cross_fitted=done == rounds)
+        del opinions  # or they would be held while the next are made
         scores = stacked.opinion.scores
         link = Link(folds.held_out(scores), covariates @ stacked.bias, folds.labeled)
         if done == 1:

@@ -98,14 +98,15 @@ def _sample(
     silent = Opinion(np.zeros((len(labeled), folds.count), np.float32), lambda r: 0.0 * r.word)
     opinions = [opinion.standardized() for opinion in opinions]
     opinions = [opinion for opinion in opinions if opinion.scores.any()] or [silent]
-    held_out = [folds.held_out(opinion.scores) for opinion in opinions]
     interest = np.ones(len(labeled))
     if favor_high:  # unlabeled nodes that score low say little about the weights
-        interest = np.maximum(special.expit(1.5 * np.mean(held_out, axis=0) - 1), 0.05)
+        mean = sum(folds.held_out(opinion.scores) for opinion in opinions) / len(opinions)
+        interest = np.maximum(special.expit(1.5 * mean - 1), 0.05)
     known = min(labeled.sum(), MOST_KNOWN)
     others = interest * (max(2000, 8 * known) / interest.sum())
     rows, weight = weighted_sample(np.where(labeled, known / labeled.sum(), others), rng)
-    return opinions, np.stack([x[rows] for x in held_out], axis=1, dtype=float), rows, weight
+    held_out = [opinion.scores[rows, folds.of[rows]] for opinion in opinions]
+    return opinions, np.stack(held_out, axis=1, dtype=float), rows, weight
 
 
 def _spread(values: np.ndarray, weight: np.ndarray) -> float:

@@ -26,7 +26,7 @@ class Walks:
 
     def step(self, values: np.ndarray, slack: float = 0.0) -> np.ndarray:
         """One step as in a graph convolution. `slack` is added to every degree."""
-        scale = (self.degree + 1 + slack) ** -0.5
+        scale = 1 / np.sqrt(self.degree + 1 + slack)
         scaled = values * scale
         return self._pass(scaled, lambda sums, rows: (sums + scaled[rows]) * scale[rows])
 
@@ -61,9 +61,10 @@ class Walks:
 
 
 def _plain_links(graph: Graph) -> sparse.csr_array:
-    """`graph.adjacency()` with 32-bit indices, which halve its memory."""
+    """`graph.adjacency()`. That of a large graph takes no memory of its own."""
+    if graph.num_nodes <= threads.CHUNK:
+        return graph.adjacency()
     source, target = graph.edge_index
-    index = sparse.get_index_dtype(maxval=max(len(target), graph.num_nodes))
-    starts = np.searchsorted(source, np.arange(graph.num_nodes + 1)).astype(index)
-    ones = np.ones(len(target), np.float32)
-    return sparse.csr_array((ones, target.astype(index), starts), (graph.num_nodes,) * 2)
+    starts = np.searchsorted(source, np.arange(graph.num_nodes + 1))
+    ones = np.broadcast_to(np.float32(1), len(target))
+    return sparse.csr_array((ones, target, starts), (graph.num_nodes,) * 2)

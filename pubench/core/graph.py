@@ -150,9 +150,10 @@ class Graph:
         no sign that two nodes are alike and counts 0, so an entry may be a stored zero.
         """
         source, target = self.edge_index
-        starts = np.searchsorted(source, np.arange(self.num_nodes + 1))
+        index = sparse.get_index_dtype(maxval=max(len(target), self.num_nodes))
+        starts = np.searchsorted(source, np.arange(self.num_nodes + 1)).astype(index)
         values = self._weights.copy() if weighted else np.ones(len(target), np.float32)
-        return sparse.csr_array((values, target.copy(), starts), shape=(self.num_nodes,) * 2)
+        return sparse.csr_array((values, target.astype(index), starts), (self.num_nodes,) * 2)
 
     def column_at(self, feature: int) -> Column | None:
         """The named column that a feature belongs to."""

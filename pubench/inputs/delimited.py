@@ -24,6 +24,7 @@ REMARKS = ("#", "%", "//", "```", "sep=")
 SAMPLE_ROWS = 200
 TITLE_ROWS = 20
 FIELD_LIMIT = 2**24
+LINE_END = re.compile(rb"[\r\n]")
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,12 @@ def parse(data: bytes, origin: str, separator: str | None, notes: Notes) -> Tabl
             f"{origin}: skipped {counted(len(above), 'line')} above the table: {shown(above[0])}"
         )
     columns = _split(data, layout, skip, origin)
-    if not data.isascii() or any(c.encode() in data for c in ' \t"' if c != layout.separator):
-        columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    # A separator can pad a cell only from within quotes.
+    spaces = [space for space in " \t" if space != layout.separator or b'"' in data]
+    padded = any(space.encode() in data for space in spaces) or _quotes_below_first_line(data)
+    if padded or not data.isascii():
+        for at, column in enumerate(columns):  # one at a time, or the table would be held twice
+            columns[at] = pc.utf8_trim_whitespace(column)
     if layout.separator == " " and columns and (b"\n# " in data or b"\n% " in data):
         rows = pc.invert(pc.is_in(columns[0], pa.array(["#", "%"])))  # remarks that happen to fit
         columns = [column.filter(rows) for column in columns]
@@ -140,12 +145,17 @@ def _split(data: bytes, layout: Layout, skip: int, origin: str) -> list[pa.Chunk
 
 def _is_strictly_quoted(data: bytes, separator: str) -> bool:
     """Whether quotes only ever enclose whole fields."""
-    if b'"' not in data:
+    if (last := data.rfind(b'"')) < 0:
         return True
     ends = rf"\x{ord(separator):02x}\r\n"
     field = rf'(?:"(?:[^"]|"")*"|[^"{ends}]*)'
     pattern = rf"^(?:\xef\xbb\xbf)?{field}(?:[{ends}]{field})*$"
-    return pc.match_substring_regex(pa.array([data], pa.large_binary()), pattern)[0].as_py()
+    quoted = pa.array([data[: last + 2]], pa.large_binary())  # often the header alone
+    return pc.match_substring_regex(quoted, pattern)[0].as_py()
+
+
+def _quotes_below_first_line(data: bytes) -> bool:
+    return (last := data.rfind(b'"')) > 0 and bool(LINE_END.search(data, 0, last))
 
 
 def _read(data: bytes, layout: Layout, skip: int) -> list[pa.ChunkedArray]:
@@ -155,7 +165,9 @@ def _read(data: bytes, layout: Layout, skip: int) -> list[pa.ChunkedArray]:
     return pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=4 * FIELD_LIMIT),
-        pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=b'"' in data),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.separator, newlines_in_values=_quotes_below_first_line(data)
+        ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     ).columns
 

@@ -69,6 +69,7 @@ def open_graph(edges: Any, nodes: Any, options: ReadOptions, notes: Notes) -> Op
         opened = _from_pyg(edges, options)
     else:
         opened = _from_array(edges, options.bipartite)
+    del edges  # a file's bytes, which would be held while the nodes are read
     if opened.edges is not None:
         _check_shape(opened.edges)
     if sources.is_table(nodes):

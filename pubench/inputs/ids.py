@@ -1,6 +1,7 @@
 """Ids are text. They match when they are equal, or when an export has only respelled them."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -93,9 +94,10 @@ def factorize(table: Table, columns: Sequence[int]) -> tuple[pa.Array, np.ndarra
         present[numbers] = True
         names = pa.array(np.flatnonzero(present)).cast(pa.string())
         return names, numbers if present.all() else (present.cumsum(dtype=np.int32) - 1)[numbers]
-    chunks = [chunk for at in columns for chunk in _exact_text(table, at).chunks]
-    encoded = pa.chunked_array(chunks).dictionary_encode().combine_chunks()
-    return encoded.dictionary, np.asarray(encoded.indices).reshape(len(columns), -1)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # hashing waits on memory, a column a core
+        encoded = list(pool.map(pc.dictionary_encode, (_exact_text(table, at) for at in columns)))
+    joined = pa.chunked_array([column.combine_chunks() for column in encoded]).combine_chunks()
+    return joined.dictionary, np.asarray(joined.indices).reshape(len(columns), -1)
 
 
 def _small_integers(columns: list[pa.ChunkedArray]) -> np.ndarray | None:

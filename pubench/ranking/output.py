@@ -3,6 +3,8 @@
 import gzip
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from pubench.ranking.verdicts import holds_verdicts
 
 NUMBER = r"^[+-]\d+(\.\d+)?$"  # a spreadsheet does not evaluate these
 NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".zip", ".bz2", ".xz", ".zst", ".npz")
+ROWS_AT_ONCE = 100_000
 LARGEST_QUEUE_BYTES = 2_000_000  # a larger file is searched for verdicts only to write a queue
 
 
@@ -74,14 +77,21 @@ def write_table(table: pa.Table, path: Path) -> int:
             pyarrow.parquet.write_table(table, file)
         return 0
     separator = "\t" if ".tsv" in suffixes[-2:] else ","
-    cells, formulas = zip(*map(_cells, table.columns), strict=True)
-    rows = pc.binary_join_element_wise(*cells, separator).cast(pa.large_string()).combine_chunks()
-    lines = pa.LargeListArray.from_arrays([0, len(rows)], rows)
-    body = pc.binary_join(lines, pa.scalar("\n", pa.large_string()))[0].as_buffer()
-    data = b"\n".join([separator.join(table.column_names).encode(), body, b""])
-    with atomic_write(path) as file:
-        file.write(gzip.compress(data, 4, mtime=0) if suffixes[-1:] == [".gz"] else data)
-    return formulas[0]
+    opened = (
+        partial(gzip.GzipFile, "", "wb", 4, mtime=0) if suffixes[-1:] == [".gz"] else nullcontext
+    )
+    changed = 0
+    with atomic_write(path) as file, opened(file) as out:
+        out.write(f"{separator.join(table.column_names)}\n".encode())
+        for start in range(0, len(table), ROWS_AT_ONCE):
+            cells, formulas = zip(
+                *map(_cells, table[start : start + ROWS_AT_ONCE].columns), strict=True
+            )
+            rows = pc.binary_join_element_wise(*cells, separator).combine_chunks()
+            lines = pa.ListArray.from_arrays([0, len(rows)], rows)
+            out.writelines([pc.binary_join(lines, "\n")[0].as_buffer(), b"\n"])
+            changed += formulas[0]
+    return changed
 
 
 def _cells(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from pubench.core.graph import Graph
 
@@ -14,8 +15,15 @@ class Structure:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.links = graph.adjacency()
-        self.degree = np.diff(self.links.indptr)
+
+    @cached_property
+    def links(self) -> sparse.csr_array:
+        """Not made before the fit, which needs the memory."""
+        return self.graph.adjacency()
+
+    @cached_property
+    def degree(self) -> np.ndarray:
+        return np.diff(self.links.indptr).astype(np.int64)
 
     def neighbors(self, node: int) -> np.ndarray:
         return self.links.indices[self.links.indptr[node] : self.links.indptr[node + 1]]
