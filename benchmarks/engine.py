@@ -33,6 +33,7 @@ WORK = dict.fromkeys(REAL, (10, "max_rounds=2,epochs=1000")) | {
     "arxiv-sized": (2, "max_rounds=1,epochs=200"),
     "tenth-of-arxiv": (2, "max_rounds=1,epochs=200"),
 }
+REPEATS = 3
 PLAIN_SECONDS = 5  # the script's epochs all cost the same, so it is timed for about this long
 
 
@@ -94,21 +95,26 @@ def timed(*words):
 
 def command(options):
     """The whole command, start-up included, beside the script doing as many epochs."""
-    with TemporaryDirectory() as folder:
-        words = ["-m", "pubench", "run", "--methods", "grab", "--datasets", "cora"]
-        words += ["--split-seed", 0, "--results", folder, "--device", options.device]
-        ours, output = timed(*words, "--format", "json")
-        fits = sum(map(len, pubench.load_results(folder).trace))
-        f1 = json.loads(output)[0]["metrics"]["f1"]["mean"]
-        print(f"The command: {ours:.1f} s for {fits} fits of 1,000 epochs (F1 {100 * f1:.1f})")
-        print(f"Again, stored: {timed(*words)[0]:.2f} s")
-        print(f"--help: {timed('-m', 'pubench', '--help')[0]:.2f} s")
-        np.savez(path := Path(folder, "cora.npz"), **plain_inputs(graphs.load("cora")))
-        script = [plain_pyg.__file__, options.device, path]
-        start_up, _ = timed(*script, 1)
-        run = min(fits, options.fits or fits)
-        plain = start_up + (timed(*script, *[1000] * run)[0] - start_up) * fits / run
-    print(f"The script: {plain:.0f} s, from {run} of the fits. Ratio: {plain / ours:.1f}")
+    words = ["-m", "pubench", "run", "--methods", "grab", "--datasets", "cora"]
+    words += ["--split-seed", 0, "--device", options.device, "--format", "json"]
+    ours, plain = [], []
+    for _ in range(REPEATS):
+        with TemporaryDirectory() as folder:
+            seconds, output = timed(*words, "--results", folder)
+            stored, _ = timed(*words, "--results", folder)
+            fits = sum(map(len, pubench.load_results(folder).trace))
+            np.savez(path := Path(folder, "cora.npz"), **plain_inputs(graphs.load("cora")))
+            script = [plain_pyg.__file__, options.device, path]
+            start_up, _ = timed(*script, 1)
+            run = min(fits, options.fits or fits)
+            plain.append(start_up + (timed(*script, *[1000] * run)[0] - start_up) * fits / run)
+            ours.append(seconds)
+    f1 = json.loads(output)[0]["metrics"]["f1"]["mean"]
+    print(f"The command: {min(ours):.1f} s for {fits} fits of 1,000 epochs (F1 {100 * f1:.1f})")
+    print(f"Again, stored: {stored:.2f} s")
+    print(f"--help: {timed('-m', 'pubench', '--help')[0]:.2f} s")
+    print(f"The script: {min(plain):.0f} s, from {run} of the fits")
+    print(f"Ratio of the quickest of {REPEATS} timings of each: {min(plain) / min(ours):.1f}")
 
 
 def scaling(options):
