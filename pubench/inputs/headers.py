@@ -40,6 +40,8 @@ def with_headers(
     if nodes and nodes.undecided and nodes.row(0).count("") >= len(nodes.columns) / 2:
         nodes = _below_preamble(nodes, heads_nodes, notes)
     if edges and edges.undecided:
+        if options.header is None:
+            edges = _below_counts(edges, options, notes)
         if options.header is not False and not _names_ends(edges.row(0), options):
             edges = _below_preamble(edges, heads_edges, notes)
         edges = _apply(edges, _judge_edges(edges, nodes, options), notes)
@@ -77,6 +79,24 @@ def _below_preamble(table: Table, is_header: Callable[[list[str]], bool], notes:
     title = next(filter(None, rows[0]))
     notes.decisions.append(f"{table.origin}: skipped the rows above the header: {shown(title)}")
     return replace(table.rows(slice(start, None)), title=title)
+
+
+def _below_counts(table: Table, options: ReadOptions, notes: Notes) -> Table:
+    """Skip a first line that counts the nodes and the edges: `34 78`, or a matrix's `34 34 78`."""
+    line, below = " ".join(table.row(0)).strip(), table.rows(slice(1, None))
+    counts = re.fullmatch(r"([0-9]{1,10})(?: \1)? ([1-9][0-9]{0,11})", line)
+    if not counts or len(below) not in (int(counts[2]), 2 * int(counts[2])):  # or both ways
+        return table
+    names, _ = ids.factorize(below, columns.likely_ends(table, options))
+    if int(counts[1]) < len(names):
+        return table
+    if int(counts[1]) > len(names) or ids.contains(names, counts[2]):
+        raise UsageError(
+            f"{table.origin} starts with {shown(line)}, which may count its nodes and edges or may "
+            "be an edge. Give --header to skip it, or --no-header to keep it."
+        )
+    notes.decisions.append(f"{table.origin}: skipped the counts of nodes and edges: {shown(line)}")
+    return below
 
 
 def _names_ends(row: list[str], options: ReadOptions) -> bool:
@@ -186,11 +206,11 @@ def _apply(table: Table, verdict: Verdict | None, notes: Notes) -> Table:
     kind = "a header" if header else "data"
     notes.decisions.append(f"{table.origin}: the first row is {kind} ({reason})")
     table = table.with_header(header)
-    return _without_repeats(table, first) if header and first[0] != "0" else table
+    return _without_repeats(table, first) if header and not first[0].isdecimal() else table
 
 
 def _without_repeats(table: Table, header: list[str]) -> Table:
-    """Files that were joined end to end repeat their header."""
+    """Files that were joined end to end repeat their header. A row of numbers may be data."""
     repeats = np.ones(len(table), bool)
     for column, name in zip(table.columns, header, strict=True):
         repeats &= np.asarray(pc.is_in(column, pa.array([name, f"\ufeff{name}"])))

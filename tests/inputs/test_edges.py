@@ -145,3 +145,33 @@ def test_where_the_ids_cannot_tell_a_header_the_other_cells_do(files, first, cou
     cell = "0.25" if count == 49 else "card"
     edges = [first.split(","), *([*row, cell] for row in files.edges[1:])]
     assert files.read(edges=edges, nodes=None).graph.num_edges == count
+
+
+@pytest.mark.parametrize(
+    ("counts", "row"),
+    [
+        ("60 120", "{a} {b}"),
+        ("60\t120", "{a}\t{b}\n{b}\t{a}"),
+        ("60,120,", "{a},{b},{a}.5"),
+        ("60 60 120", "{a} {b} {a}.5"),
+    ],
+)
+@pytest.mark.parametrize(
+    "nodes", [None, "id,x\n" + "".join(f"{n},{n % 7}\n" for n in range(1, 61))], ids=["alone", "x"]
+)
+def test_a_line_that_counts_the_nodes_and_edges_is_no_edge(files, counts, row, nodes):
+    edges, given = (
+        "".join(row.format(a=a, b=b) + "\n" for a, b in RING),
+        NUMBERED | {"nodes": nodes},
+    )
+    assert files.result(edges=f"{counts}\n{edges}", **given) == files.result(edges=edges, **given)
+    assert not files.read(edges=f"{counts}\n{edges}", **given).notes.warnings
+
+
+@pytest.mark.parametrize("first", ["10 9", "12 9"])
+def test_counts_that_could_be_an_edge_are_asked_about(files, first):
+    edges = f"{first}\n" + "".join(f"{at + 1} {at}\n" for at in range(1, 10))
+    with pytest.raises(UsageError, match=f"starts with '{first}', which may count its nodes"):
+        files.read(edges=edges, **NUMBERED)
+    assert len(files.read(edges=edges, header=True, **NUMBERED).graph.edges) == 9
+    assert len(files.read(edges=edges, header=False, **NUMBERED).graph.edges) == 10
