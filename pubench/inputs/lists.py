@@ -47,7 +47,7 @@ def read_list(
             return _from_mask(np.array(listed, bool), role, network)
         table = sources.from_columns({"id": listed}, f"the list of {role}")
     table, key = with_id_column(table, network, options, notes)
-    _refuse_labels(table, key, role)
+    _refuse_labels(table, key, network, role)
     if table.names is None and key == 0 and options.header is not False:
         _check_leading_zero(table)
     return np.isin(np.arange(len(network.ids)), match_rows(table, key, network, role, notes, among))
@@ -229,15 +229,17 @@ def _better_column(table: Table, unmatched: Text, network: Network) -> str:
     return ""
 
 
-def _refuse_labels(table: Table, key: int, role: str) -> None:
+def _refuse_labels(table: Table, key: int, network: Network, role: str) -> None:
     """A table of labels, taken for a list, would make its negatives positives."""
     others = [at for at in range(len(table.columns)) if at != key and not table.is_unnamed(at)]
     truths = {**TRUTH_VALUES, "0": 0, "1": 1, "0.0": 0, "1.0": 1, "-1": 0, "": 0, "x": 1, "ok": 0}
+    # Rows of the node table may serve as a list, and then bring its flags with them.
+    features = network.nodes.table.likely_names() if network.nodes and len(others) > 1 else []
     for at in others:
         name = words(table.name(at))
         cells = set(pc.utf8_lower(table.text(at)).unique().to_pylist())
-        flag = {truths.get(cell) for cell in cells} == {0, 1}
-        flag = flag and (len(others) == 1 or not table.names or not LABEL_WORDS.isdisjoint(name))
+        feature = table.names and table.names[at] in features and LABEL_WORDS.isdisjoint(name)
+        flag = {truths.get(cell) for cell in cells} == {0, 1} and not feature
         classes = name in (*LABEL_NAMES, ["verdict"]) and len(cells) <= len(table) / 2
         negated = any(cell in NEGATIVE_WORDS or re.match("no[nt][ _-]", cell) for cell in cells)
         if len(cells) > 1 and (flag or classes or (negated and len(cells) <= 10)):

@@ -69,6 +69,7 @@ def test_a_flag_on_the_known_positives_edges_is_left_out():
         {"is_fraud": ["1", ""]},
         {"outcome": ["spam", "not spam"]},
         {"banned": [True, False]},
+        {"sar_filed": [1, 0]},
         {"status": ["anomaly", "normal"]},
     ],
 )
@@ -82,6 +83,11 @@ def test_a_table_of_labels_is_no_list_of_positives(labels):
 def test_a_list_of_positives_may_say_what_kind_each_is():
     table = NODES[KNOWN].assign(fraud_type=["card", "promo", "loan"] * 15)
     assert read(positives=table).positive_mask.sum() == 45
+
+
+def test_rows_of_the_node_table_may_bring_its_flags():
+    nodes = NODES.assign(verified=ROWS % 2)
+    assert read(nodes=nodes, positives=nodes[KNOWN]).positive_mask.sum() == 45
 
 
 def dataset(folder, **columns):
