@@ -75,7 +75,8 @@ def assemble(network: Network, blocks: list[Block], edges: Edges | None, notes: 
     blocks = [_for_all_nodes(block, network.described, size) for block in blocks]
     if not blocks:
         blocks = _structural_features(graph)
-        notes.decisions.append("No features: used the structure alone")
+        notes.made.add("feature")
+        notes.decisions.append(f"No features to read: made {len(blocks)} from the structure alone")
     if network.kinds is not None and (network.nodes is None or len(network.described) < size):
         blocks.append(indicators("kind of node", network.kinds))
     if edges is not None and network.index is not None:
@@ -140,6 +141,7 @@ def _structural_features(graph: Graph) -> list[Block]:
 
 def with_similarity_edges(graph: Graph, notes: Notes) -> Graph:
     """Edges from each node to those whose features are nearest."""
+    notes.made.add("edge")
     notes.decisions.append(f"No edges: linked each node to its {NEIGHBORS} nearest neighbours")
     if is_bag_of_words(graph.features) and not mixes_scales(graph.columns):
         return graph.with_edges(knn_edges(graph.features, NEIGHBORS, "cosine"))

@@ -13,6 +13,8 @@ class Notes:
     """What may be a fault in the input."""
     counts: dict[str, int] = field(default_factory=dict)
     """How many rows of each kind were left out or merged."""
+    made: set[str] = field(default_factory=set)
+    """What the input lacked, and was made from the rest: `edge` or `feature`."""
     node_columns: dict[str, str] = field(default_factory=dict)
     """What each feature column holds: number, date, category or words."""
     edge_columns: dict[str, str] = field(default_factory=dict)

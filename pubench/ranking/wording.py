@@ -31,6 +31,7 @@ TIDIED = {"duplicate_edges": "repeated or reversed edge", "self_loops": "self-lo
 def describe_input(inputs: Inputs, labels: Labels) -> str:
     graph, counts = inputs.graph, inputs.notes.counts
     sizes = {"node": graph.num_nodes, "edge": graph.num_edges, "feature": graph.num_features}
+    sizes = {noun: size for noun, size in sizes.items() if noun not in inputs.notes.made}
     sizes["known positive"] = int(inputs.positive_mask.sum())
     if inputs.negative_mask.any():
         sizes["known negative"] = int(inputs.negative_mask.sum())

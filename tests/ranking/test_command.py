@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from typer.testing import CliRunner
 
@@ -8,7 +10,7 @@ from pubench.ranking import progress
 
 def command(case, *more):
     flags = [f"--{name.replace('plugins', 'plugin')}={value}" for name, value in case.items()]
-    out = case["nodes"].with_name("out.csv")
+    out = case["positives"].with_name("out.csv")
     return CliRunner().invoke(app, ["rank", *flags, f"--out={out}", *more]), out
 
 
@@ -28,6 +30,20 @@ def test_it_says_what_it_read_and_found(case):
     ):
         assert phrase in result.stdout
     assert "[4/5] Testing echo" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("lacking", "read", "made"),
+    [
+        ("nodes", r"\d+ edges", "No features to read: made 34"),
+        ("edges", "3 features", "No edges: linked"),
+    ],
+)
+def test_what_it_made_is_not_said_to_be_read(case, lacking, read, made):
+    del case[lacking]
+    result, _ = command(case)
+    assert re.match(rf"Read \d+ nodes, {read}, 30 known positives\.", result.stdout)
+    assert made in result.stdout
 
 
 def test_no_signal_gives_no_count(case):
