@@ -4,6 +4,7 @@ import io
 import lzma
 import os
 import re
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -156,7 +157,10 @@ def _from_spreadsheet(data: bytes, origin: str, role: str, notes: Notes) -> Tabl
 
     try:
         book = load_workbook(io.BytesIO(data))
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+        with warnings.catch_warnings():
+            # Merged cells are not used, and the keyword to say so needs python-calamine 0.12.
+            warnings.filterwarnings("ignore", ".*load_merged_cells", DeprecationWarning)
+            sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
     except CalamineError as error:
         raise UsageError(f"Cannot read {origin} as a spreadsheet: {error}.") from None
     filled = [name for name, rows in sheets.items() if len(rows) >= 5] or list(sheets)

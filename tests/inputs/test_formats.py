@@ -74,6 +74,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.filterwarnings("error:.*load_merged_cells")
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_the_same_graph(tmp_path, name):
     WRITERS[name](tmp_path / name)
