@@ -58,10 +58,7 @@ def parse(data: bytes, origin: str, separator: str | None, notes: Notes) -> Tabl
             f"{origin}: skipped {counted(len(above), 'line')} above the table: {shown(above[0])}"
         )
     columns = _split(data, layout, skip, origin)
-    # A separator can pad a cell only from within quotes.
-    spaces = [space for space in " \t" if space != layout.separator or b'"' in data]
-    padded = any(space.encode() in data for space in spaces) or _quotes_below_first_line(data)
-    if padded or not data.isascii():
+    if _may_be_padded(data, layout.separator):
         for at, column in enumerate(columns):  # one at a time, or the table would be held twice
             columns[at] = pc.utf8_trim_whitespace(column)
     if layout.separator == " " and columns and (b"\n# " in data or b"\n% " in data):
@@ -152,6 +149,13 @@ def _is_strictly_quoted(data: bytes, separator: str) -> bool:
     pattern = rf"^(?:\xef\xbb\xbf)?{field}(?:[{ends}]{field})*$"
     quoted = pa.array([data[: last + 2]], pa.large_binary())  # often the header alone
     return pc.match_substring_regex(quoted, pattern)[0].as_py()
+
+
+def _may_be_padded(data: bytes, separator: str) -> bool:
+    """Whether a cell could start or end with white space. A separator can, only within quotes."""
+    spaces = [space.encode() for space in " \t" if space != separator or b'"' in data]
+    spaced = any(space in data for space in spaces)
+    return spaced or _quotes_below_first_line(data) or not data.isascii()
 
 
 def _quotes_below_first_line(data: bytes) -> bool:

@@ -4,7 +4,6 @@ import gzip
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -77,21 +76,25 @@ def write_table(table: pa.Table, path: Path) -> int:
             pyarrow.parquet.write_table(table, file)
         return 0
     separator = "\t" if ".tsv" in suffixes[-2:] else ","
-    opened = (
-        partial(gzip.GzipFile, "", "wb", 4, mtime=0) if suffixes[-1:] == [".gz"] else nullcontext
-    )
-    changed = 0
-    with atomic_write(path) as file, opened(file) as out:
+    compressed, changed = suffixes[-1:] == [".gz"], 0
+    with (
+        atomic_write(path) as file,
+        gzip.GzipFile("", "wb", 4, file, mtime=0) if compressed else nullcontext(file) as out,
+    ):
         out.write(f"{separator.join(table.column_names)}\n".encode())
         for start in range(0, len(table), ROWS_AT_ONCE):
-            cells, formulas = zip(
-                *map(_cells, table[start : start + ROWS_AT_ONCE].columns), strict=True
-            )
-            rows = pc.binary_join_element_wise(*cells, separator).combine_chunks()
-            lines = pa.ListArray.from_arrays([0, len(rows)], rows)
-            out.writelines([pc.binary_join(lines, "\n")[0].as_buffer(), b"\n"])
-            changed += formulas[0]
+            text, changed_ids = _lines(table.slice(start, ROWS_AT_ONCE), separator)
+            out.write(text)
+            changed += changed_ids
     return changed
+
+
+def _lines(table: pa.Table, separator: str) -> tuple[bytes, int]:
+    """The rows as text, and how many cells of the first column were changed."""
+    cells, changed = zip(*map(_cells, table.columns), strict=True)
+    rows = pc.binary_join_element_wise(*cells, separator).combine_chunks()
+    text = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")[0]
+    return text.as_buffer().to_pybytes() + b"\n", changed[0]
 
 
 def _cells(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:

@@ -26,6 +26,7 @@ SAVED = {
     "aligned": lambda rows: joined([[cell.rjust(9) for cell in row] for row in rows], " "),
     "padded cells": lambda rows: joined(rows, " , "),
     "quoted": lambda rows: joined([[f'"{cell}"' for cell in row] for row in rows], ", "),
+    "quoted header": lambda rows: joined([[f'"{cell} "' for cell in rows[0]], *rows[1:]]),
     "byte-order mark": lambda rows: "\ufeff" + joined(rows),
     "mark and quotes": lambda rows: "\ufeff" + joined([[f'"{c}"' for c in row] for row in rows]),
     "CRLF": lambda rows: joined(rows, end="\r\n"),

@@ -182,6 +182,12 @@ def test_a_partition_column_is_read_from_parquet_and_named_for_csv(tmp_path):
     assert "'channel=card' are not read" in read(part.parent).notes.warnings[0]
 
 
+def test_ids_of_text_match_across_the_row_groups_of_parquet(tmp_path):
+    edges, known = EDGES.map("n{}".format), [f"n{node}" for node in KNOWN]
+    edges.to_parquet(tmp_path / "g.parquet", row_group_size=50)
+    assert (read(tmp_path / "g.parquet", positives=known).graph.edges.index.T + 1).tolist() == PAIRS
+
+
 def test_a_plain_table_keeps_its_blanks_and_its_first_verdict(tmp_path):
     path = tmp_path / "verdicts.csv"
     path.write_bytes("Week 3;;\n;;\nnode;reason;verdict\né;a;yes\nu2;b;\n".encode("cp1252"))

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 from pubench import UsageError
-from pubench.ranking.output import check_destinations, write_table
+from pubench.ranking.output import ROWS_AT_ONCE, check_destinations, write_table
 
 PLAIN = ["007", "NA", "-5", "+4915", 'a "b", c', "x;=1", "tab\there", "two\nlines", "é😀"]
 FORMULAS = ["=1+1", "@SUM(A1)", "-2+3", "+x"]
@@ -17,6 +17,17 @@ def test_only_formulas_change_in_text(tmp_path, name):
     read = pd.read_csv(tmp_path / name, sep=separator, dtype={"node": str}, na_filter=False)
     assert read.node.tolist() == PLAIN + [f"'{formula}" for formula in FORMULAS]
     assert read.score.tolist() == [1e-9] * 13
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
+@pytest.mark.parametrize("size", [ROWS_AT_ONCE, 2 * ROWS_AT_ONCE + 1])
+def test_a_long_list_is_written_whole(tmp_path, name, size):
+    plain = [f"n{at}" for at in range(size - 2)]
+    table = pa.table({"node": ["=first", *plain, "=last"], "score": range(size)})
+    assert write_table(table, tmp_path / name) == 2
+    read = pd.read_csv(tmp_path / name, skip_blank_lines=False)
+    assert read.node.tolist() == ["'=first", *plain, "'=last"]
+    assert read.score.tolist() == list(range(size))
 
 
 def test_nothing_changes_in_parquet(tmp_path):
