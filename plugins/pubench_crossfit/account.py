@@ -8,7 +8,7 @@ import numpy as np
 from pubench_crossfit import selection
 from pubench_crossfit.algebra import auroc, ramp
 from pubench_crossfit.bias import find_bias
-from pubench_crossfit.experts import Experts
+from pubench_crossfit.experts import Experts, Opinion
 from pubench_crossfit.fits import Fit, blunt_fit, sharp_fit
 from pubench_crossfit.folds import Folds
 from pubench_crossfit.link import Link
@@ -50,6 +50,21 @@ class Account:
     @property
     def chances(self) -> np.ndarray:
         return np.sum([weight * fit.chances for weight, fit in self.fits], axis=0)
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """Each node's chance by the folds that did not see its label."""
+        return np.sum([weight * fit.held_out for weight, fit in self.fits], axis=0)
+
+    @property
+    def opinions(self) -> list[Opinion]:
+        """Each fit's opinion, in two columns: held out, and the mean over its folds."""
+        return [fit.stack.opinion.held_out_and_mean(fit.folds) for _, fit in self.fits]
+
+    @property
+    def slopes(self) -> np.ndarray:
+        """The log-odds that one unit of each of `opinions` is worth, times its fit's weight."""
+        return np.array([weight * fit.stack.slope for weight, fit in self.fits])
 
     @property
     def hedged_chances(self) -> np.ndarray:

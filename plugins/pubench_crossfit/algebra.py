@@ -75,10 +75,6 @@ def gaussian_map(landmarks: np.ndarray, sharpness: float) -> Callable[[np.ndarra
     )
 
 
-def gaussian_features(x: np.ndarray, landmarks: np.ndarray, sharpness: float) -> np.ndarray:
-    return gaussian_map(landmarks, sharpness)(x)
-
-
 def ramp(value: float | np.ndarray, low: float, high: float) -> np.ndarray:
     """0 up to `low` and 1 from `high`, with a smooth rise between: a switch that cannot flip."""
     share = np.clip((value - low) / (high - low), 0, 1)

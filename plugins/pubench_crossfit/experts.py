@@ -217,8 +217,8 @@ class Experts:
         columns = self._tree_columns
         if not self.trees or columns.start == columns.stop:
             return []
-        chances = None if trust is None else trust[columns] ** 4
-        scores, predict = self._trees.fit(targets, self.trees, self.rng, chances)
+        weights = None if trust is None else trust[columns] ** 4
+        scores, predict = self._trees.fit(targets, self.trees, self.rng, weights)
         return [of_columns(centered(scores), columns, predict)]
 
     @cached_property

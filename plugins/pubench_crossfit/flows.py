@@ -15,7 +15,7 @@ FIRST_SEEN = "time of the first edge"
 
 def summaries(graph: Graph) -> dict[str, np.ndarray]:
     """What flows in and out of each node, by the phrases that name it in a reason."""
-    if not set(graph.attributes) - {"node kinds"}:
+    if not _has_edge_attributes(graph):
         return {}
     edges = graph.edges
     found: dict[str, np.ndarray] = {}
@@ -34,7 +34,7 @@ def summaries(graph: Graph) -> dict[str, np.ndarray]:
 
 def channels(graph: Graph) -> list[tuple[Walks, Walks]]:
     """Walks along the edges of one direction, sign or type, or by weight, each with its reverse."""
-    if not set(graph.attributes) - {"node kinds"}:
+    if not _has_edge_attributes(graph):
         return []
     edges = graph.edges
     strengths = [mask.astype(np.float32) for _, mask in _types(edges)]
@@ -78,9 +78,12 @@ def without_giveaways(graph: Graph, labeled: np.ndarray) -> tuple[Graph, list[st
         key: getattr(edges, key)
         for key in ("directed", "time", "weight_name", "time_name", "type_name")
     }
-    return graph.with_edges(
-        Edges(edges.index, weight=weight, type=types, columns=columns, **kept)
-    ), names
+    without = Edges(edges.index, weight=weight, type=types, columns=columns, **kept)
+    return graph.with_edges(without), names
+
+
+def _has_edge_attributes(graph: Graph) -> bool:
+    return bool(set(graph.attributes) - {"node kinds"})
 
 
 def _repeats_labels(graph: Graph, values: np.ndarray, labeled: np.ndarray) -> np.ndarray:

@@ -52,9 +52,8 @@ class Folds:
         known = known[_neighbors_together(among_known.tocsr())]
         of[known] = np.arange(len(known)) * count // len(known)
         seeds = np.zeros((description.graph.num_nodes, count), np.float32)
-        seeds[description.nodes[known], of[known]] = (
-            1 + of[known] / 1000
-        )  # so no tie is left to rounding
+        # Each fold weighs a little more than the last, so that no tie is left to rounding.
+        seeds[description.nodes[known], of[known]] = 1 + of[known] / 1000
         reach = description.restricted(walks.pagerank(seeds, steps=3))
         reached = reach.any(axis=1) & ~labeled
         of[reached] = reach[reached].argmax(axis=1)

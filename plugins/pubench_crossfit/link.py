@@ -94,9 +94,8 @@ def _score_edges(score: np.ndarray, labeled: np.ndarray) -> np.ndarray:
     """Bins that are fine wherever the nodes or the known positives are dense."""
     steps = np.linspace(0, 1, 15)
     sample, even = score[:: 1 + len(score) // 50_000], np.linspace(score.min(), score.max(), 19)
-    return np.unique([*np.quantile(sample, steps), *np.quantile(score[labeled], steps), *even])[
-        1:-1
-    ]
+    edges = np.unique([*np.quantile(sample, steps), *np.quantile(score[labeled], steps), *even])
+    return edges[1:-1]
 
 
 def _bins(values: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -109,7 +108,7 @@ def _bins(values: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 def _propensities(positives: np.ndarray, tilts: np.ndarray, known: int) -> np.ndarray:
     """σ(a + tilt) for each curve and tilt, with the a that labels as many as are known."""
-    low, high = np.full((2, len(positives), 1), [[[-25.0]], [[15.0]]])
+    low, high = np.full((len(positives), 1), -25.0), np.full((len(positives), 1), 15.0)
     for _ in range(20):
         middle = (low + high) / 2
         propensities = special.expit(middle + tilts)

@@ -6,9 +6,9 @@ import numpy as np
 
 from pubench import Graph, Prediction, PUProblem
 from pubench_crossfit import flows
-from pubench_crossfit.account import Account, account_for
+from pubench_crossfit.account import account_for
 from pubench_crossfit.description import Description
-from pubench_crossfit.experts import Experts, Opinion, weighted_sum
+from pubench_crossfit.experts import Experts, weighted_sum
 from pubench_crossfit.folds import Folds
 from pubench_crossfit.reasons import Explainer
 from pubench_crossfit.verdicts import Labels, reviewed_fit
@@ -43,12 +43,13 @@ def predict(problem: PUProblem, settings: Settings) -> Prediction:
     positive, negative = labels.known | labels.confirmed, labels.negative | labels.rejected
     if (negative | labels.confirmed).any():
         folds = Folds.at_random(positive, settings.folds, rng)
-        chances, opinion = reviewed_fit(experts, account.fits, labels, folds, rng)
+        chances, opinion = reviewed_fit(experts, account, labels, folds, rng)
         held_out, hedged = opinion.scores[:, 0], chances
     else:
-        chances, hedged, opinion = account.chances, account.hedged_chances, _opinion(account)
-        held_out = np.sum([weight * fit.held_out for weight, fit in account.fits], axis=0)
-        folds = max(account.fits, key=lambda pair: pair[0])[1].folds
+        chances, held_out, hedged = account.chances, account.held_out, account.hedged_chances
+        opinion = weighted_sum(account.opinions, account.slopes)
+        _, heaviest = max(account.fits, key=lambda pair: pair[0])
+        folds = heaviest.folds
 
     def whole(values: np.ndarray, others: float = 0) -> np.ndarray:
         """With `others` at the nodes that are no candidates."""
@@ -108,9 +109,3 @@ def _labels(problem: PUProblem, nodes: np.ndarray) -> Labels:
     return Labels(
         positive & ~reviewed, negative & ~reviewed, positive & reviewed, negative & reviewed
     )
-
-
-def _opinion(account: Account) -> Opinion:
-    """The fits' opinions as one, in log-odds."""
-    opinions = [fit.stack.opinion.held_out_and_mean(fit.folds) for _, fit in account.fits]
-    return weighted_sum(opinions, np.array([w * fit.stack.slope for w, fit in account.fits]))

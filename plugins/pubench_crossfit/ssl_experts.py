@@ -9,7 +9,7 @@ from scipy import sparse
 
 from pubench import Graph, knn_edges, memoize
 from pubench_crossfit import embedding
-from pubench_crossfit.algebra import centered, gaussian_features, unit_rows
+from pubench_crossfit.algebra import centered, gaussian_map, unit_rows
 from pubench_crossfit.ridge import Ridge
 from pubench_crossfit.walks import Walks
 
@@ -50,7 +50,7 @@ def build_experts(
     x = np.hstack(blocks)
     links += _weighted(x, memoize(_nearest, Graph(x), k=k))
     count = min(landmarks, len(x), max(64, KERNEL_CELLS // len(x)))
-    kernel = gaussian_features(x, x[rng.choice(len(x), count, replace=False)], sharpness=2)
+    kernel = gaussian_map(x[rng.choice(len(x), count, replace=False)], sharpness=2)(x)
     experts += [
         _regression(x, weight=1, penalty=0.1, first_penalty=1),
         _regression(kernel, weight=1, penalty=0.01, first_penalty=0.1),

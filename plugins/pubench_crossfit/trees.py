@@ -34,14 +34,14 @@ class Trees:
         targets: np.ndarray,
         trees: int,
         rng: np.random.Generator,
-        columns: np.ndarray | None = None,
+        column_weights: np.ndarray | None = None,
     ) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         """Log-odds for each column of targets, and a function that gives their mean for new rows.
 
-        `columns` weighs the chance that each column of `x` is tried for a split.
+        Each column of `x` is tried for a split in proportion to `column_weights`.
         """
         width, count = self.bins.shape
-        chances = np.cumsum(np.ones(width) if columns is None else columns + 1e-9)
+        chances = np.cumsum(np.ones(width) if column_weights is None else column_weights + 1e-9)
         tries, sample = np.clip(width // 4, 2, 32), np.clip(count // 50, *SAMPLE)
         scores, generators = np.empty_like(targets), rng.spawn(targets.shape[1])
 

@@ -16,9 +16,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
+from pubench_crossfit.account import Account
 from pubench_crossfit.algebra import column_means, column_spreads
 from pubench_crossfit.experts import Experts, Opinion, of_column, weighted_sum
-from pubench_crossfit.fits import Fit
 from pubench_crossfit.folds import Folds
 from pubench_crossfit.sampling import weighted_sample
 
@@ -41,20 +41,15 @@ class Labels:
 
 
 def reviewed_fit(
-    experts: Experts,
-    fits: list[tuple[float, Fit]],
-    labels: Labels,
-    folds: Folds,
-    rng: np.random.Generator,
+    experts: Experts, account: Account, labels: Labels, folds: Folds, rng: np.random.Generator
 ) -> tuple[np.ndarray, Opinion]:
     """Each node's chance of being positive if it has no label, and the opinion behind it.
 
-    `fits` are those to the known positives alone, with their weights. The opinion is in log-odds,
-    and has two columns: held out, and the mean over the folds.
+    `account` holds the fits to the known positives alone. The opinion is in log-odds, and has two
+    columns: held out, and the mean over the folds.
     """
-    first = sum(weight * fit.chances for weight, fit in fits)
-    of_fits = [fit.stack.opinion.held_out_and_mean(fit.folds) for _, fit in fits]
-    of_experts = _retrained(experts, labels, np.asarray(first), folds)
+    first, of_fits = account.chances, account.opinions
+    of_experts = _retrained(experts, labels, first, folds)
     columns = _columns(experts, labels.known | labels.confirmed)
     signals = of_fits + of_experts + columns
     sizes = [len(of_fits), len(of_experts), len(columns), 1]
@@ -67,7 +62,7 @@ def reviewed_fit(
     )
     design = np.stack([*(signal.scores[rows, 0] for signal in signals), np.ones(len(rows))], axis=1)
     center = np.zeros((3, len(spread)))
-    center[0, : len(fits)] = [share * fit.stack.slope for share, fit in fits]
+    center[0, : len(of_fits)] = account.slopes
     positives = np.where(labels.known, 1, first).mean()
     center[0, -1] = _intercept(design @ center[0], weight, positives)
     center[1, -1] = special.logit(min(labels.known.mean() / positives, 0.5))

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
 from pubench import Graph
-from pubench_crossfit.algebra import gaussian_features
+from pubench_crossfit.algebra import gaussian_map
 from pubench_crossfit.description import Description
 from pubench_crossfit.embedding import normal_scores
 from pubench_crossfit.experts import Experts, Opinion
@@ -40,7 +40,7 @@ def test_ridge_equals_refitting_without_each_node(rng):
 
 def test_gaussian_features_reproduce_the_kernel(rng):
     x = rng.normal(size=(30, 4)).astype(np.float32)
-    distances, features = cdist(x, x, "sqeuclidean"), gaussian_features(x, x, sharpness=2)
+    distances, features = cdist(x, x, "sqeuclidean"), gaussian_map(x, sharpness=2)(x)
     assert features @ features.T == pytest.approx(
         np.exp(-2 * distances / distances.mean()), abs=1e-3
     )
@@ -48,7 +48,7 @@ def test_gaussian_features_reproduce_the_kernel(rng):
 
 def test_gaussian_features_do_not_depend_on_the_origin(rng):
     x = 0.01 * rng.normal(size=(60, 3)).astype(np.float32)
-    near, far = (gaussian_features(rows, rows[:30], 1) for rows in (x, x + 10))
+    near, far = (gaussian_map(rows[:30], 1)(rows) for rows in (x, x + 10))
     np.testing.assert_allclose(far @ far.T, near @ near.T, atol=2e-3)
 
 
