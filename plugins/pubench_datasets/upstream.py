@@ -20,9 +20,8 @@ def sha256_of(paths: Iterable[str]) -> dict[str, str]:
 
 def unpickle_arrays(content: bytes) -> Any:
     """Arrays of numbers, dense or CSR, alone or in lists and dicts. Anything else is refused."""
-    value = _ArrayUnpickler(
-        io.BytesIO(content), encoding="latin1"
-    ).load()  # as Python 2 wrote bytes
+    # Latin-1 keeps the bytes of the arrays that Python 2 pickled as text.
+    value = _ArrayUnpickler(io.BytesIO(content), encoding="latin1").load()
     return value.checked() if isinstance(value, _StoredCSR) else value
 
 

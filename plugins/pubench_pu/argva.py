@@ -7,7 +7,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from pubench import Cost, Graph, PUProblem, Scaling, memoize
 from pubench_pu.embedding import EmbeddingMethod
-from pubench_pu.single import with_raw_words
+from pubench_pu.scaling import with_raw_words
 
 SECONDS_PER_FLOAT = 3e-9  # that an epoch holds
 
@@ -22,7 +22,7 @@ class Argva(EmbeddingMethod):
     encoder_epochs: PositiveInt = 200
     encoder_lr: PositiveFloat = 5e-3
     scaling: Scaling = "auto"
-    """Here `auto` leaves a bag of words as it is, like the authors."""
+    """Here `auto` leaves a bag of words as it is."""
 
     def estimate_cost(self, graph: Graph) -> Cost:
         floats = graph.num_nodes * (20 * self.hidden + 500) + 20 * graph.num_edges

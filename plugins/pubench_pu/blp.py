@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pubench import Cost, Graph, Method, Prediction, PUProblem, Scaling, UsageError, nn
-from pubench_pu.single import with_raw_words
+from pubench_pu.scaling import with_raw_words
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-SECONDS_A_VALUE = 2e-9  # for one epoch, and one hidden unit
+SECONDS_PER_VALUE = 2e-9  # for one epoch, and one hidden unit
 
 
 class BLP(Method):
@@ -44,7 +44,7 @@ class BLP(Method):
     def estimate_cost(self, graph: Graph) -> Cost:
         values = graph.features.size / 5 + 2 * graph.num_edges + 40 * graph.num_nodes
         memory = 100 * self.hidden * graph.num_nodes + 100 * graph.num_edges
-        return Cost(SECONDS_A_VALUE * self.epochs * self.hidden * values, memory)
+        return Cost(SECONDS_PER_VALUE * self.epochs * self.hidden * values, memory)
 
     def warm_up(self) -> None:
         import_module("pubench_pu.bootstrap")

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pubench import Cost, Graph, Prediction, PUProblem, Round, nn
-from pubench_pu.tedn import best_bin_estimate
+from pubench_pu.best_bin import best_bin_estimate
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from pubench import Cost, Graph, Prediction, PUProblem, Scaling, nn
-from pubench_pu.single import SingleSeedMethod, with_raw_words
+from pubench_pu.scaling import with_raw_words
+from pubench_pu.single import SingleSeedMethod
 
 SECONDS_PER_PRODUCT = 1e-10  # of a pair of nodes and one feature, in an epoch
-GPU_BYTES_PER_PAIR = 80  # indices and weights; on a CPU it is 4
+CPU_BYTES_PER_PAIR, GPU_BYTES_PER_PAIR = 4, 80  # a CPU keeps one index, and a GPU weights too
 
 
 class Lsdan(SingleSeedMethod):
@@ -35,7 +36,7 @@ class Lsdan(SingleSeedMethod):
         pairs = nn.estimate_pairs(graph.adjacency(), self.hops)
         widths = self.hidden * (self.layers - 1) + 16
         products = (pairs + 50 * self.hops * graph.num_nodes + 3 * graph.features.size) * widths
-        memory = 4 * pairs + 20 * self.hops * graph.num_nodes * widths
+        memory = CPU_BYTES_PER_PAIR * pairs + 20 * self.hops * graph.num_nodes * widths
         return Cost(self.epochs * products * SECONDS_PER_PRODUCT, memory)
 
     def warm_up(self) -> None:
@@ -58,7 +59,7 @@ class Lsdan(SingleSeedMethod):
 
     def _refuse_if_too_large(self, graph: Graph, device: str) -> None:
         pairs, free = nn.estimate_pairs(graph.adjacency(), self.hops), nn.free_memory(device)
-        needed = pairs * (4 if device == "cpu" else GPU_BYTES_PER_PAIR)
+        needed = pairs * (CPU_BYTES_PER_PAIR if device == "cpu" else GPU_BYTES_PER_PAIR)
         if needed > free:
             raise MemoryError(
                 f"about {pairs:,} pairs of nodes lie within {self.hops} hops, which needs "

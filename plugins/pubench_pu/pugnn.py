@@ -10,7 +10,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pubench import Prediction, PUProblem, Scaling, nn
 from pubench_pu.cuts import cut_at_prior
-from pubench_pu.single import with_raw_words
+from pubench_pu.scaling import with_raw_words
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from pubench import Graph, Method, PUProblem, Scaling, is_bag_of_words, mixes_scales, nn
+from pubench import Method, PUProblem, nn
 
 
 class SingleSeedMethod(Method):
@@ -31,14 +31,8 @@ class SingleSeedMethod(Method):
             lambda logits: nn.nonnegative_risk(logits, batch),
             **self.model_dump(include={"epochs", "lr", "weight_decay"}),
             patience=self.validation_patience if validates else self.patience,
-            patient_above=1 if validates else np.inf,
+            patient_above=1 if validates else np.inf,  # the error at an F1 of 0
             monitor=(lambda logits: nn.validation_error(logits, batch)) if validates else None,
             capture=True,
         )
         return fit.output[0].double().sigmoid().numpy(force=True)
-
-
-def with_raw_words(scaling: Scaling, graph: Graph) -> Scaling:
-    """Resolve `auto` for a method whose published settings assume unscaled bags of words."""
-    is_words = is_bag_of_words(graph.features) and not mixes_scales(graph.columns)
-    return "none" if scaling == "auto" and is_words else scaling

@@ -9,8 +9,8 @@ import numpy as np
 from numpy import ndarray as Array
 from numpy.random import Generator
 
-from pubench import Graph
-from pubench.nn.simd import LANES, add, aligned, fma, kernel, load, splat, store, total
+from pubench import Graph, nn
+from pubench.nn.simd import LANES, add, aligned, fma, load, splat, store, total
 from pubench_pu.walks import END, random_walks
 
 TARGETS = 6  # the centre of a window and five negatives; `update_window` is unrolled for six
@@ -28,10 +28,8 @@ def embed_walks(
     """`[nodes, hidden]`. Only one walk a node is in memory at a time."""
     rng, adjacency = np.random.default_rng(seed), graph.adjacency()
     starts, targets = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32)
-    inputs, outputs = (
-        _aligned_zeros(graph.num_nodes, hidden),
-        _aligned_zeros(graph.num_nodes, hidden),
-    )
+    inputs = _aligned_zeros(graph.num_nodes, hidden)
+    outputs = _aligned_zeros(graph.num_nodes, hidden)
     inputs[:, :hidden] = rng.uniform(-1 / hidden, 1 / hidden, (graph.num_nodes, hidden))
     visits = np.zeros(graph.num_nodes)
     for rates in np.linspace(FIRST_RATE, LAST_RATE, walks * graph.num_nodes).reshape(walks, -1):
@@ -58,7 +56,7 @@ def _noise_table(visits: Array) -> Array:
     return np.arange(len(visits), dtype=np.int32).repeat(slots)
 
 
-@kernel
+@nn.kernel
 def _train(
     inputs: Array,
     outputs: Array,
@@ -89,7 +87,7 @@ def _train(
             update_window(inputs, outputs, context[:count], targets, rates[walk], errors)
 
 
-@kernel
+@nn.kernel
 def update_window(
     inputs: Array, outputs: Array, context: Array, targets: Array, rate: float, errors: Array
 ) -> None:

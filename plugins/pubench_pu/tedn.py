@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from pubench import Prediction, PUProblem, nn
+from pubench_pu.best_bin import best_bin_estimate, best_bin_estimates
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-DELTA, GAMMA = 0.1, 0.01  # the confidence level and the slack of the authors' bound
 
 
 class TEDn(nn.GCNMethod):
@@ -57,33 +55,12 @@ class TEDn(nn.GCNMethod):
         most_known = max(np.count_nonzero(problem.labeled_mask) for problem in batch.problems)
         cuts = _sort(scores + arrays["held P"])[:, : 1 + int(self.holdout * most_known)]
         sizes = arrays["size of held P"].double(), arrays["size of held U"].double()
-        prior = _best_bins(cuts.contiguous(), _sort(scores + arrays["held U"]), *sizes)
+        prior = best_bin_estimates(cuts.contiguous(), _sort(scores + arrays["held U"]), *sizes)
         dropped = prior * (batch.model.epoch > int(self.warmup * self.epochs))
         last = ((1 - dropped) * arrays["size of trained U"]).round().long().clamp(min=1) - 1
         unlabeled = scores + arrays["trained U"]
         kept = unlabeled.le_(_sort(unlabeled.clone()).gather(1, last))
         return nn.risk(logits, arrays["positive"], kept / (2 * kept.sum(1, True)), "logistic")
-
-
-def best_bin_estimate(positive: np.ndarray, unlabeled: np.ndarray) -> float:
-    """The positive share of U, read off the top bin of scores that has the lowest upper bound."""
-    import torch
-
-    p, u = (torch.tensor(np.sort(scores)).double()[None] for scores in (positive, unlabeled))
-    return float(_best_bins(p, u, p.new_tensor(len(positive)), u.new_tensor(len(unlabeled))))
-
-
-def _best_bins(cuts: Tensor, unlabeled: Tensor, n_p: Tensor, n_u: Tensor) -> Tensor:
-    """The estimate for each row of sorted scores, of which the first `n_p` and `n_u` count.
-
-    The cuts are the positives' scores: between two of them, a higher cut is never worse.
-    """
-    from torch import searchsorted
-
-    q_p, q_u = 1 - searchsorted(cuts, cuts) / n_p, 1 - searchsorted(unlabeled, cuts) / n_u
-    error = sum((math.log(4 / DELTA) / (2 * n)).sqrt() for n in (n_p, n_u))
-    best = ((q_u + (1 + GAMMA) * error) / q_p).argmin(1, keepdim=True)
-    return (q_u / q_p).gather(1, best).nan_to_num(0)  # NaN scores must reach the loss
 
 
 def _sort(scores: Tensor) -> Tensor:

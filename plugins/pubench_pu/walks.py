@@ -4,13 +4,13 @@ import numpy as np
 from numpy import ndarray as Array
 from numpy.random import Generator
 
-from pubench.nn.simd import kernel
+from pubench import nn
 
 END = -1  # fills the walk of an isolated node
 TRIES = 16  # rejections before a step weighs every neighbour, as an extreme p or q may need
 
 
-@kernel
+@nn.kernel
 def random_walks(
     starts: Array, targets: Array, length: int, p: float, q: float, rng: Generator
 ) -> Array:
@@ -33,7 +33,7 @@ def random_walks(
     return walks
 
 
-@kernel
+@nn.kernel
 def _step(choices: Array, last: int, near_last: Array, p: float, q: float, rng: Generator) -> int:
     heaviest = max(1 / p, 1.0, 1 / q)
     for _ in range(TRIES):
@@ -49,7 +49,7 @@ def _step(choices: Array, last: int, near_last: Array, p: float, q: float, rng: 
     return choice
 
 
-@kernel
+@nn.kernel
 def _weight(node: int, last: int, near_last: Array, p: float, q: float) -> float:
     if node == last:
         return 1 / p

@@ -10,11 +10,9 @@ from scipy import special
 from pubench import Cost, Graph, Method, Prediction, PUProblem, compress_features, is_bag_of_words
 from pubench_pu.cuts import cut_at_prior
 
-QUANTILES = special.ndtr(
-    np.linspace(-3.5, 3.5, 63)
-)  # bins are finest in the tails, for rare classes
+QUANTILES = special.ndtr(np.linspace(-3.5, 3.5, 63))  # finest in the tails, for rare classes
 WIDEST_TABLE = 256  # a wider one is reduced to so many directions
-SECONDS_A_VALUE = 1.5e-8  # for a tree to see one feature of one node
+SECONDS_PER_VALUE = 1.5e-8  # for a tree to see one feature of one node
 
 
 class XGBGraph(Method):
@@ -38,7 +36,7 @@ class XGBGraph(Method):
 
     def estimate_cost(self, graph: Graph) -> Cost:
         values = graph.num_nodes * min(graph.num_features, self._size(graph)) * (1 + self.hops)
-        return Cost(seconds=SECONDS_A_VALUE * values * self.trees, memory=24 * values)
+        return Cost(seconds=SECONDS_PER_VALUE * values * self.trees, memory=24 * values)
 
     def warm_up(self) -> None:
         import_module("sklearn.ensemble")

@@ -59,9 +59,8 @@ class FFNN(FixedGraphMethod):
 
     def fit_many(self, problems: Sequence[SSLProblem]) -> list[Prediction]:
         points = Points(problems[0].graph, self.scaling)
-        return self.fit_on(
-            sparse.csr_array((points.count,) * 2, dtype=np.float32), points, problems
-        )
+        no_edges = sparse.csr_array((points.count,) * 2, dtype=np.float32)
+        return self.fit_on(no_edges, points, problems)
 
 
 class KnnGCN(FixedGraphMethod):
@@ -75,9 +74,12 @@ class KnnGCN(FixedGraphMethod):
     def pairs(self, graph: Graph) -> float:
         return graph.num_nodes * min(self.k, graph.num_nodes)
 
+    def adjacency(self, points: Points) -> sparse.csr_array:
+        return knn_graph(points, self.k)
+
     def fit_many(self, problems: Sequence[SSLProblem]) -> list[Prediction]:
         points = Points(problems[0].graph, self.scaling)
-        return self.fit_on(with_given_edges(knn_graph(points, self.k), points), points, problems)
+        return self.fit_on(with_given_edges(self.adjacency(points), points), points, problems)
 
 
 class SampledKnnGCN(FixedGraphMethod):
@@ -122,7 +124,5 @@ class RbfGCN(KnnGCN):
     k: PositiveInt = max(NEIGHBOR_GRID)
     """As many as there are points gives the full kernel, at a cost that grows with their square."""
 
-    def fit_many(self, problems: Sequence[SSLProblem]) -> list[Prediction]:
-        points = Points(problems[0].graph, self.scaling)
-        adjacency = with_given_edges(rbf_graph(points, self.k, self.bandwidth), points)
-        return self.fit_on(adjacency, points, problems)
+    def adjacency(self, points: Points) -> sparse.csr_array:
+        return rbf_graph(points, self.k, self.bandwidth)

@@ -84,9 +84,8 @@ class LearnedGraphMethod(NetworkMethod):
             return reconstruction(logits) + self.kl_weight * kl
 
         schedule = self.model_dump(include={"epochs", "lr", "weight_decay"})
-        logits, edge_logits = nn.fit(
-            network, negative_elbo, **schedule, **stopping, capture=True
-        ).output
+        fit = nn.fit(network, negative_elbo, **schedule, **stopping, capture=True)
+        logits, edge_logits = fit.output
         candidates = {
             "edges": network.prior.pairs.astype(np.int32),
             "edge_prior": network.prior.probabilities.astype(np.float32),

@@ -184,7 +184,7 @@ class GCNMethod(Method):
             epochs=self.epochs,
             lr=self.lr,
             patience=self.validation_patience if validates else self.patience,
-            patient_above=1 if validates else math.inf,
+            patient_above=1 if validates else math.inf,  # the error at an F1 of 0
             weight_decay=self.weight_decay,
             monitor=validation_error if validates else None,
             keep_last=self.keep_last and not validates,

@@ -1,8 +1,8 @@
 """CPU kernels behind the operators.
 
-Arrays are C-contiguous float32, and widths are multiples of `LANES`. Each sum
-runs in a fixed order within one seed, so that a result never depends on the other seeds, or on how
-the rows `first:last` are shared out among threads.
+Arrays are C-contiguous float32, and widths are multiples of `LANES`. Each sum runs in a fixed order
+within one seed, so that a result never depends on the other seeds, or on how the rows `first:last`
+are shared out among threads.
 """
 
 from typing import Any
@@ -11,25 +11,14 @@ import numpy as np
 from llvmlite.binding import get_host_cpu_features
 from numpy import ndarray as Array
 
-from pubench.nn.simd import (
-    LANES,
-    add,
-    aligned,
-    fma,
-    gate,
-    inlined,
-    kernel,
-    load,
-    prefetch,
-    splat,
-    store,
-    total,
-)
+from pubench.nn.jit import inlined, kernel
+from pubench.nn.simd import LANES, add, aligned, fma, gate, load, prefetch, splat, store, total
 
 ROW_BLOCK, INNER_BLOCK = 32, 64  # the pieces of a dense product that stay in the L1 cache
 ROWS_AHEAD = 8
-# Sums enough to keep both multipliers busy. With fewer registers they would spill.
+# Eight rows of sums keep both multipliers busy, but only AVX-512 has the registers for them.
 EIGHT_ROWS = get_host_cpu_features().get("avx512f", False)
+ROWS_AT_ONCE = 8 if EIGHT_ROWS else 4
 CACHED_FLOATS = 1 << 20  # scattered reads from more than this wait for main memory
 
 
@@ -100,7 +89,7 @@ def dense_product(
         done = relu and low + count == inner
         for block in range(first, last, ROW_BLOCK):
             for lane in range(0, width, LANES):
-                for row in range(block, min(block + ROW_BLOCK, last), 4 + 4 * EIGHT_ROWS):
+                for row in range(block, min(block + ROW_BLOCK, last), ROWS_AT_ONCE):
                     upper, lower = _four_rows(row, last), _four_rows(row + 4, last)
                     s = t = _four_times(load(bias, lane))
                     if low:
@@ -111,7 +100,7 @@ def dense_product(
                         else (row + ROWS_AHEAD) * inner
                     )
                     for k in range(count):
-                        prefetch(flat, ahead + (4 + 4 * EIGHT_ROWS) * k)
+                        prefetch(flat, ahead + ROWS_AT_ONCE * k)
                         v, at = load(strips, lane * depth + k * LANES), np.uint64(low + k) * step
                         s = _add_products(s, flat, upper, row_step, at, v)
                         if EIGHT_ROWS:

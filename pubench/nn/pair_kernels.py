@@ -8,7 +8,8 @@ Outputs that are sums must start at zero.
 import numpy as np
 from numpy import ndarray as Array
 
-from pubench.nn.simd import LANES, add, fma, gate, kernel, load, splat, store, total
+from pubench.nn.jit import kernel
+from pubench.nn.simd import LANES, add, fma, gate, load, splat, store, total
 
 
 @kernel

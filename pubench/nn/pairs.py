@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.autograd import Function
 
 from pubench.nn import pair_kernels
-from pubench.nn.autograd import first_order
+from pubench.nn.autograd import as_floats, first_order
 from pubench.nn.operators import has_kernels, in_lanes
 from pubench.nn.threads import over_rows
 
@@ -154,4 +154,4 @@ def _over_graphs(kernel: Any, pairs: Pairs, *tensors: Tensor) -> None:
 
 
 def _arrays(*tensors: Tensor) -> list[np.ndarray]:
-    return [np.ascontiguousarray(tensor.numpy(), np.float32) for tensor in tensors]
+    return [as_floats(tensor) for tensor in tensors]

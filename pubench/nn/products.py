@@ -8,8 +8,9 @@ from numpy import ndarray as Array
 from torch import Tensor
 
 from pubench.nn.autograd import first_order
+from pubench.nn.jit import kernel
 from pubench.nn.operators import has_kernels, in_lanes
-from pubench.nn.simd import LANES, fma, kernel, load, splat, store, total
+from pubench.nn.simd import LANES, fma, load, splat, store, total
 
 
 def pair_products(z: Tensor, pairs: Tensor) -> Tensor:

@@ -14,8 +14,7 @@ from numba import types
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, register_model
 
-from pubench.nn.jit import inlined as inlined
-from pubench.nn.jit import kernel as kernel
+from pubench.nn.jit import inlined, kernel
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

@@ -54,8 +54,8 @@ class Trainer:
             self._alike_in_evaluation = self._is_alike_in_evaluation(output)
         if self.monitor is not None:
             with torch.no_grad():
-                output = _each(Tensor.detach, output) if self._alike_in_evaluation else None
-                values = self.monitor(self._evaluate() if output is None else output)
+                evaluated = output.detach() if self._alike_in_evaluation else self._evaluate()
+                values = self.monitor(evaluated)
             return losses, self._one_a_seed(values)
         if self.noisy:
             change = (losses.detach() - self.recent_loss) / self.epoch.clamp(max=NOISE_MEMORY)
@@ -82,7 +82,11 @@ class Trainer:
     def _output(self) -> Any:
         """The model's output for all seeds, so that a loss need not know which have stopped."""
         output = self.model()
-        return output if len(self.live) == self.count else _each(self._fill, output)
+        if len(self.live) == self.count:
+            return output
+        if isinstance(output, Mapping):
+            return {name: self._fill(tensor) for name, tensor in output.items()}
+        return self._fill(output) if isinstance(output, Tensor) else tuple(map(self._fill, output))
 
     def _fill(self, output: Tensor) -> Tensor:
         """A stopped seed borrows a live one's output, with no way back for gradients."""
@@ -117,12 +121,6 @@ class Trainer:
                 f"a loss must give one value a seed, ({self.count},), not {tuple(losses.shape)}"
             )
         return losses if losses.ndim == 1 else losses.reshape(self.count)
-
-
-def _each(change: Callable[[Tensor], Tensor], output: Any) -> Any:
-    if isinstance(output, Mapping):
-        return {name: change(tensor) for name, tensor in output.items()}
-    return change(output) if isinstance(output, Tensor) else tuple(map(change, output))
 
 
 def _resize(tensor: Tensor, values: Tensor) -> None:

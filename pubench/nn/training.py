@@ -36,7 +36,7 @@ def fit(
     *,
     epochs: int = 1000,
     lr: float = 1e-3,
-    patience: int | None = 5,
+    patience: int = 5,
     patient_above: float = math.inf,
     weight_decay: float = 0.0,
     monitor: Loss | None = None,
@@ -47,9 +47,9 @@ def fit(
 
     `loss` maps `model()` to one value a seed. The best epoch has the lowest loss or, if `monitor`
     is given, its lowest value on the output in evaluation mode. A seed stops after `patience`
-    epochs without a new best; a value of `patient_above` or more starts that count again.
-    `keep_last` runs all the epochs and keeps the last. So does a training that draws random
-    numbers, as dropout does, and has no `monitor`.
+    epochs without a new best, or never if that is 0; a value of `patient_above` or more starts
+    that count again. `keep_last` runs all the epochs and keeps the last. So does a training that
+    draws random numbers, as dropout does, and has no `monitor`.
 
     `capture` lets a GPU replay one epoch's operators without running Python. It is a promise that
     every epoch runs the same ones, and changes only the model's parameters and buffers.

@@ -92,7 +92,7 @@ def test_a_plain_module_trains_through_single():
     x = torch.randn(50, 3)
     model = nn.Single(torch.nn.Linear(3, 1), x)
     fit = nn.fit(
-        model, lambda out: (out - x[:, 0]).square().mean(), lr=0.02, patience=None, epochs=300
+        model, lambda out: (out - x[:, 0]).square().mean(), lr=0.02, patience=0, epochs=300
     )
     torch.testing.assert_close(fit.output[0], x[:, 0], atol=0.01, rtol=0)
 

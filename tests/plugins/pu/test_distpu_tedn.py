@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from pubench import Graph, PUProblem, nn
+from pubench_pu.best_bin import best_bin_estimate
 from pubench_pu.distpu import DistPU
-from pubench_pu.tedn import TEDn, best_bin_estimate
+from pubench_pu.tedn import TEDn
 
 
 def problem(nodes=200, labeled=40, prior=None):
