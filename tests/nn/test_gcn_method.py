@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 
 from pubench import Edges, Graph, Prediction, UsageError, nn
 from pubench.core.registry import Registry, current
@@ -126,9 +125,3 @@ def test_validation_keeps_the_epoch_with_the_best_f1(communities, dropout):
 def test_validation_without_negatives_is_refused(communities):
     with pytest.raises(UsageError, match="validation nodes of both classes"):
         scores(CrossEntropy(select="validation"), communities)
-
-
-@pytest.mark.parametrize("pairs", [[[0], [5]], [[-1], [0]]])
-def test_pairs_outside_the_graph_never_reach_a_kernel(pairs):
-    with pytest.raises(IndexError, match="from 0 to 4"):
-        nn.pair_products(torch.ones(1, 5, 16), torch.tensor(pairs))

@@ -5,12 +5,14 @@ import pytest
 import torch
 from scipy import sparse
 
-from pubench import nn
+from pubench import Graph, nn
 from pubench.core.arrays import as_array
 from pubench.core.registry import current
 from pubench.nn import cuda_graph, training
 from pubench.tasks.pu import PU
+from pubench.tasks.ssl import SSL
 from pubench_pu.risks import NonNegativeRisk
+from pubench_ssl.pssl import PSSL
 
 
 class Point(nn.Ensemble):
@@ -108,6 +110,15 @@ def test_a_subclass_is_not_replayed_unless_it_says_that_it_may_be(pretend_gpu, c
 
     Changed(epochs=50, layers=1).fit(PU().split(communities, 0).problem("cuda:0"))
     assert pretend_gpu["launches"] and not pretend_gpu["replays"]
+
+
+def test_pssls_memory_estimate_holds(pretend_gpu):
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    graph, method = Graph(rng.normal(size=(200, 2)) + 4 * np.eye(2)[y], y=y), PSSL(epochs=2)
+    before = torch.cuda.memory_allocated()
+    found = method.fit(SSL().split(graph, seed=0).problem("cuda:0"))
+    estimate = 4 * method.step_floats(graph, found.artifacts["edges"].shape[1], 2, "cuda:0")
+    assert 0.6 < (torch.cuda.max_memory_allocated() - before) / estimate < 1.1
 
 
 GPU_METHODS = [

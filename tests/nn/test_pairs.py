@@ -83,3 +83,20 @@ def test_mismatched_shapes_are_refused():
         PAIRS.messages(h[:, 1:], h[:, 1:])
     with pytest.raises(ValueError, match="the weight has shape"):
         PAIRS.scores(h, h, torch.ones(1, 16))
+
+
+@SIZES
+@TYPES
+def test_pair_products_are_entries_of_the_gram_matrix(dtype, width):
+    rng = np.random.default_rng(0)
+    z = torch.tensor(rng.normal(size=(6, width)), dtype=dtype, requires_grad=True)
+    pairs = torch.tensor(rng.integers(6, size=(2, 30)))  # with repeats and loops
+    both = nn.pair_products(z[None], pairs)[0], (z @ z.T)[pairs[0], pairs[1]]
+    results = [(out, *torch.autograd.grad(out, z, torch.linspace(-1, 1, 30))) for out in both]
+    torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("pairs", [[[0], [5]], [[-1], [0]]])
+def test_pairs_outside_the_graph_never_reach_a_kernel(pairs):
+    with pytest.raises(IndexError, match="from 0 to 4"):
+        nn.pair_products(torch.ones(1, 5, 16), torch.tensor(pairs))

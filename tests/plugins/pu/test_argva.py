@@ -51,17 +51,6 @@ def test_the_encoder_equals_pygs_convolutions(model):
     torch.testing.assert_close(model(), expected)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["fused", "plain"])
-@pytest.mark.parametrize("width", [5, 32])
-def test_pair_products_are_entries_of_the_gram_matrix(dtype, width):
-    rng = np.random.default_rng(0)
-    z = torch.tensor(rng.normal(size=(6, width)), dtype=dtype, requires_grad=True)
-    pairs = torch.tensor(rng.integers(6, size=(2, 30)))  # with repeats and loops
-    both = nn.pair_products(z[None], pairs)[0], (z @ z.T)[pairs[0], pairs[1]]
-    results = [(out, *torch.autograd.grad(out, z, torch.linspace(-1, 1, 30))) for out in both]
-    torch.testing.assert_close(*results)
-
-
 def test_the_kl_term_equals_torchs(model):
     mean, log_deviation = model()
     a_node = kl_divergence(Normal(mean, log_deviation.exp()), Normal(0, 1)).sum(-1).mean(-1)

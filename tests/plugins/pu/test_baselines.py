@@ -1,4 +1,4 @@
-"""What all six later baselines promise."""
+"""What holds for `pulp`, `node2vec`, `argva`, `lsdan`, `distpu` and `tedn` alike."""
 
 import subprocess
 import sys

@@ -10,9 +10,8 @@ from pubench_pu.belief import propagate_beliefs
 def exact_marginals(edges, potentials, epsilon):
     states = np.array(list(itertools.product([0, 1], repeat=len(potentials))))
     weights = np.where(states, potentials, 1 - potentials).prod(axis=1)
-    weights *= np.where(states[:, edges[0]] == states[:, edges[1]], epsilon, 1 - epsilon).prod(
-        axis=1
-    )
+    agree = states[:, edges[0]] == states[:, edges[1]]
+    weights *= np.where(agree, epsilon, 1 - epsilon).prod(axis=1)
     return weights @ states / weights.sum()
 
 

@@ -1,6 +1,4 @@
-import runpy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,16 +89,6 @@ def test_all_pairs_are_refused_only_when_too_many_for_memory():
         PSSL(pattern="all").check(large)
     problem = SSL().split(planted(30), seed=0).problem()
     assert PSSL(pattern="all", epochs=2).fit(problem).artifacts["edges"].shape == (2, 435)
-
-
-def test_its_memory_estimate_holds_on_a_gpu():
-    path = Path(__file__).parents[2] / "pretend_device.py"
-    graph, method = planted(200), PSSL(epochs=2)
-    with runpy.run_path(str(path))["pretending"]():
-        found = method.fit(SSL().split(graph, seed=0).problem("cuda:0"))
-        used = torch.cuda.max_memory_allocated()
-    estimate = 4 * method.step_floats(graph, found.artifacts["edges"].shape[1], 2, "cuda:0")
-    assert 0.6 < used / estimate < 1.1
 
 
 def test_it_finds_hidden_positives_with_the_given_edges_among_its_candidates():

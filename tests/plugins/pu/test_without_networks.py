@@ -1,4 +1,4 @@
-"""`ppr`, `sgc`, `xgb-graph` and `sar-em`."""
+"""The methods that train no network: `ppr`, `sgc`, `xgb-graph` and `sar-em`."""
 
 from dataclasses import replace
 
