@@ -131,16 +131,16 @@ def _judge_edges(table: Table, nodes: Table | None, options: ReadOptions) -> Ver
     if not any(ids.contains(node_ids, first[at]) for at in ends) and (named or not occurs):
         # Between no nodes, the row is left out whichever it is.
         return _judge(table, ends, False, named) or (True, "its ids occur nowhere else")
-    if is_numbered(table) and nodes.undecided and not nodes.row(0)[0].isdigit():
+    if _is_numbered(table) and nodes.undecided and not nodes.row(0)[0].isdigit():
         return None  # files that one program wrote have a header each, or none has
     return _judge(table, ends, True, named)
 
 
 def _judge_nodes(table: Table, edges: Table | None, options: ReadOptions) -> Verdict | None:
     told = None if options.header is None else (options.header, TOLD)
-    if told and (not edges or is_numbered(table)):
+    if told and (not edges or _is_numbered(table)):
         return told
-    if is_numbered(table) and len(table.columns) > 2:
+    if _is_numbered(table) and len(table.columns) > 2:
         return True, "it numbers the columns"
     key = columns.likely_id_column(table, options)
     cell = table.row(0)[key]
@@ -169,7 +169,7 @@ def _judge(table: Table, keys: Sequence[int], occurs: bool, named: bool) -> Verd
         return None if named or over_numbers - set(keys) else (False, "its ids occur elsewhere")
     if named or all(not first[at] or stands_out(at, _has_id_word) for at in keys):
         return True, "its ids occur nowhere else"
-    if is_numbered(table):
+    if _is_numbered(table):
         return None
     if all(_template(first[at]) in map(_template, below[at]) for at in keys):
         return False, "its ids look like the others"
@@ -198,7 +198,7 @@ def _apply(table: Table, verdict: Verdict | None, notes: Notes) -> Table:
             f"{table.origin} starts with {shown(table.title)}, which does not have the "
             f"{len(first)} fields of its rows. Mend that line or, if it is a title, delete it."
         )
-    if not header and reason != TOLD and is_numbered(table):
+    if not header and reason != TOLD and _is_numbered(table):
         notes.warnings.append(
             f"{table.origin}: took the first row, {','.join(first)}, for data. If pandas wrote it "
             "as a header, delete it."
@@ -219,7 +219,7 @@ def _without_repeats(table: Table, header: list[str]) -> Table:
     return table.rows(~repeats)
 
 
-def is_numbered(table: Table) -> bool:
+def _is_numbered(table: Table) -> bool:
     """Whether the first row is `0,1`, as pandas writes above columns that have no names."""
     first = table.row(0)
     return (table.separator == "," or len(first) == 1) and first == [*map(str, range(len(first)))]

@@ -48,8 +48,6 @@ def read_list(
         table = sources.from_columns({"id": listed}, f"the list of {role}")
     table, key = with_id_column(table, network, options, notes)
     _refuse_labels(table, key, network, role)
-    if table.names is None and key == 0 and options.header is not False:
-        _check_leading_zero(table)
     return np.isin(np.arange(len(network.ids)), match_rows(table, key, network, role, notes, among))
 
 
@@ -98,6 +96,8 @@ def _open(source: Any, role: str, network: Network, options: ReadOptions, notes:
     if isinstance(file, Table):
         return file
     lines = [line.strip() for line in file.data.decode("utf-8-sig").splitlines() if line.strip()]
+    if lines[:1] == ["0"] and file.suffix == ".csv" and options.header is not False:
+        _check_leading_zero(lines, file.origin, network)
 
     def fits(table: Table) -> bool:
         samples = map(table.sample, range(min(len(table.columns), 20)))
@@ -119,12 +119,14 @@ def _open(source: Any, role: str, network: Network, options: ReadOptions, notes:
     return sources.as_table(file, options.separator, notes)
 
 
-def _check_leading_zero(table: Table) -> None:
-    """Nothing tells node 0 from pandas' header, but it does not matter if 0 is listed again."""
-    if headers.is_numbered(table) and not ids.contains(table.columns[0][1:], "0"):
+def _check_leading_zero(lines: list[str], origin: str, network: Network) -> None:
+    """Node 0 leads a sorted list. Above another, or beside edges headed `0,1`, it is in doubt."""
+    by_pandas = network.edges is not None and "0" in network.edges.table.likely_names()
+    in_order = lines in (sorted(lines), sorted(sorted(lines), key=len))
+    if (by_pandas or not in_order) and lines.count("0") == 1 and ids.contains(network.ids, "0"):
         raise UsageError(
-            f"{table.origin} starts with 0, which may be a node or the header that pandas writes. "
-            "If it is a node, put a header such as id above it; otherwise change it to id."
+            f"{origin} starts with 0, which may be a node or the header that pandas writes. "
+            "If it is a node, put the line id above it; otherwise change it to id."
         )
 
 

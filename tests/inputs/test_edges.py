@@ -129,6 +129,8 @@ def test_the_headers_that_pandas_numbers_are_asked_about(files):
     with pytest.raises(UsageError, match="--header or --no-header"):
         files.read(edges=edges, **given)
     assert files.read(edges=edges, header=True, **given).graph.num_edges == 119
+    with pytest.raises(UsageError, match="starts with 0, which may be a node or the header"):
+        files.read(edges=edges, header=True, **given | {"positives": "0\n3\n4\n5\n6\n7\n"})
 
 
 def test_whole_weights_that_pass_for_ids_do_not_make_an_adjacency_list(files):

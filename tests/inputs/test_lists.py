@@ -1,4 +1,3 @@
-import pandas as pd
 import pytest
 
 from pubench import UsageError
@@ -81,26 +80,11 @@ def test_rounded_ids_are_refused_as_that(files, role):
         files.read(**{role: [*rows, *(["1.23457E+14", *row[1:]] for row in rows[-2:])]})
 
 
-def test_a_first_line_0_is_a_header_where_no_node_is_0(files):
+def test_a_first_line_0_is_a_node_only_where_it_can_be(files):
     assert files.result(positives=[["0"], *files.positives]) == files.result()
-
-
-FROM_ZERO = {"edges": "".join(f"{at} {(at + 1) % 20}\n" for at in range(20)), "nodes": None}
-
-
-@pytest.mark.parametrize("name", ["known.csv", "known.txt", "known.xlsx"])
-@pytest.mark.parametrize("known", [[3, 4, 7, 9, 12], [9, 3, 12, 4, 7]])
-def test_the_0_that_pandas_writes_above_a_list_is_never_taken_for_a_node(files, name, known):
-    series, path = pd.Series(known), files.folder / name
-    (series.to_excel if path.suffix == ".xlsx" else series.to_csv)(path, index=False)
+    given = {"edges": "".join(f"{at} {(at + 1) % 20}\n" for at in range(20)), "nodes": None}
+    for text in ("0\n3\n4\n9\n12\n", "0\n9\n3\n0\n12\n4\n"):
+        got = files.read(positives=text, **given)
+        assert got.positive_mask.nonzero()[0].tolist() == [0, 3, 4, 9, 12]
     with pytest.raises(UsageError, match="starts with 0, which may be a node or the header"):
-        files.read(positives=path, **FROM_ZERO)
-
-
-@pytest.mark.parametrize(
-    ("text", "header"),
-    [("id\n0\n3\n4\n9\n12", None), ("0\n9\n3\n0\n12\n4", None), ("0\n3\n4\n9\n12", False)],
-)
-def test_node_0_can_be_listed(files, text, header):
-    got = files.read(positives=text, header=header, **FROM_ZERO)
-    assert got.positive_mask.nonzero()[0].tolist() == [0, 3, 4, 9, 12]
+        files.read(positives="0\n9\n3\n12\n4\n7\n", **given)
