@@ -28,16 +28,26 @@ def estimate_prior(graph: Graph, labeled_mask: np.ndarray, seed: int = 0) -> flo
     positives, so on a hard graph the estimate is too high. Nothing is drawn at random, so every
     `seed` gives the same estimate.
     """
-    return _posterior_mean(_leave_one_out_scores(graph, labeled_mask), labeled_mask)
-
-
-def _leave_one_out_scores(graph: Graph, labeled: np.ndarray) -> np.ndarray:
-    """Standardised ridge scores, from each node's own features and their smoothed copy."""
     own = compress_features(graph.features, columns=graph.columns)
     # A true mean. Hubs are often likelier to be known, and longer rows would give them away.
     around = smooth(graph, own) / smooth(graph, np.ones_like(own[:, :1]))
-    x = np.hstack([_evened(own), _evened(around)])
-    x -= x.mean(axis=0)
+    prior = _estimate(np.hstack([_evened(own), _evened(around)]), labeled_mask)
+    # Smoothed features can single out a cluster or the hubs, and then few positives seem to be
+    # left. A node's own features cannot, so they are believed if they find many more.
+    known, hidden = labeled_mask.sum(), prior * (~labeled_mask).sum()
+    if exhausted := np.interp(known / (known + hidden), [0.35, 0.45], [0, 1]):
+        ratio = _estimate(_evened(own), labeled_mask) / prior
+        prior *= ratio ** (exhausted * np.interp(ratio, [1.2, 1.5], [0, 1]))
+    return float(prior)
+
+
+def _estimate(x: np.ndarray, labeled: np.ndarray) -> float:
+    return _posterior_mean(_leave_one_out_scores(x, labeled), labeled)
+
+
+def _leave_one_out_scores(x: np.ndarray, labeled: np.ndarray) -> np.ndarray:
+    """Standardised ridge scores."""
+    x = x - x.mean(axis=0)
     target = labeled - labeled.mean()
     penalty = 2 * len(x) / labeled.sum()  # the fewer the labels, the blunter the model
     inverse = np.linalg.inv(x.T @ x + penalty * np.eye(x.shape[1]))

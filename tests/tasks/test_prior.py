@@ -57,6 +57,16 @@ def test_it_does_not_collapse_when_hubs_are_likelier_to_be_known():
     assert 1 / 3 < estimate_prior(graph, labeled, 0) / truth[~labeled].mean() < 1.25
 
 
+def test_it_does_not_collapse_when_whole_communities_are_known():
+    rng = np.random.default_rng(0)
+    community = np.arange(2000) // 50
+    truth, labeled = community < 10, community < 2
+    x = rng.normal(size=(2000, 8)) + 0.4 * rng.normal(size=(40, 8))[community] + truth[:, None]
+    source = rng.integers(2000, size=10_000)
+    graph = Graph(x, [source, 50 * community[source] + rng.integers(50, size=10_000)])
+    assert 1 / 3 < estimate_prior(graph, labeled) / truth[~labeled].mean() < 1.25
+
+
 def test_rounding_does_not_move_it():
     graph, labeled, _ = draw(words, 0.3, 0.02)
     rounded = graph.x * (1 + 1e-6 * np.random.default_rng(1).normal(size=graph.x.shape))
