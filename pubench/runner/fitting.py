@@ -10,7 +10,7 @@ import numpy as np
 
 from pubench.core.graph import Graph
 from pubench.core.method import InvalidPrediction, Method, Prediction, Problem
-from pubench.plan.fingerprint import own_imports
+from pubench.plan.source_files import own_imports
 
 log = logging.getLogger("pubench")
 LONG = 3600  # seconds of one core, past which a wait is announced

@@ -8,7 +8,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from pubench.plan.fingerprint import NUMERICAL_LIBRARIES
+from pubench.plan.source_files import NUMERICAL_LIBRARIES
 from pubench.results.record import Provenance
 from pubench.runner.devices import Allocation
 

@@ -7,7 +7,7 @@ import pytest
 
 import pubench
 from pubench.core import reads
-from pubench.plan import fingerprint
+from pubench.plan import fingerprint, source_files
 
 CONSTANT = "def fit(self, problem): return pubench.Prediction(np.full(151, {}))"
 MEMOIZED = (
@@ -107,9 +107,9 @@ def test_a_file_that_a_method_writes_is_no_input(recalls, method_file, tmp_path,
 def test_other_library_versions_are_never_pooled(recalls, method_file, monkeypatch, caplog):
     plugin = method_file(CONSTANT.format(0.9))
     recalls(plugin, seeds=3)
-    release = fingerprint._release
+    release = source_files._release
     monkeypatch.setattr(
-        fingerprint, "_release", lambda name: "99" if name == "scipy" else release(name)
+        source_files, "_release", lambda name: "99" if name == "scipy" else release(name)
     )
     with caplog.at_level("INFO", "pubench"):
         recalls(plugin)
