@@ -156,9 +156,9 @@ def verify(cells: Sequence[PlannedCell], allow_missing: bool = False) -> None:
                 subject = f"Cannot run {row.label} on {source.name}"
                 for candidate in row.candidates:
                     candidate.check(visible[source, cell.protocol])
+                used = {name for each in row.candidates for name in each.graph_attributes()}
         except UsageError as error:
             raise UsageError(f"{subject}: {error}") from None
-        used = {name for candidate in row.candidates for name in candidate.graph_attributes()}
         if unused := [a for a in visible[source, cell.protocol].attributes if a not in used]:
             remarks.append(f"{row.label} does not use the {', '.join(unused)} of {source.name}.")
         if graph.splits and not source.entry and cell.protocol.splits == "drawn":

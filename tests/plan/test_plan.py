@@ -109,3 +109,13 @@ def test_a_config_runs_what_the_same_options_do(tmp_path, workers_in_process):
     assert list(pubench.run("ure", config=config, seeds=1).seeds) == [[0], [0]]
     with pytest.raises(pubench.UsageError, match="set prior in its file"):
         pubench.run(config=config, prior="known")
+
+
+def test_a_backbone_from_a_plugin_file_is_asked_whether_it_uses_weights(tmp_path, caplog):
+    (plugin := tmp_path / "plain.py").write_text(
+        "import pubench\nclass Plain: supports_edge_weight = False\n"
+        "@pubench.hookimpl\ndef pubench_backbones(): return {'plain': Plain}"
+    )
+    graph = pubench.testing.generate_graph().with_edges(pubench.Edges([[0], [1]], weight=[2]))
+    pubench.run("ce,ce[backbone=plain]", graph, plugins=[plugin], dry_run=True)
+    assert caplog.messages == ["Note: ce[backbone=plain] does not use the weights of data."]
