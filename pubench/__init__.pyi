@@ -5,8 +5,6 @@ from .api import available as available
 from .api import check_leaderboard as check_leaderboard
 from .api import fetch as fetch
 from .api import load_dataset as load_dataset
-from .api import load_predictions as load_predictions
-from .api import load_results as load_results
 from .api import report as report
 from .api import reproduce as reproduce
 from .api import run as run
@@ -43,6 +41,8 @@ from .ranking.api import rank as rank
 from .reporting.chart import Chart as Chart
 from .reporting.chart import Panel as Panel
 from .results.cell import Cell as Cell
+from .results.frames import load_predictions as load_predictions
+from .results.frames import load_results as load_results
 from .tasks.prior import estimate_prior as estimate_prior
 from .tasks.pu import PU as PU
 from .tasks.pu import PUProblem as PUProblem

@@ -8,8 +8,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pubench.core.errors import UsageError, unknown
 from pubench.core.files import write_text
 from pubench.core.registry import (
@@ -39,7 +37,6 @@ from pubench.results.cell import Cell
 from pubench.results.store import Store
 from pubench.runner.execute import execute
 from pubench.runner.options import Options
-from pubench.runner.scoring import PARTS
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -195,53 +192,6 @@ def report(
     return out
 
 
-def load_results(folder: str | Path | None = None) -> DataFrame:
-    """A results folder, with one row a seed."""
-    store = Store(folder)
-    return _frame(
-        {
-            **_run_columns(cell, record.run.seed),
-            "params": cell.params,
-            "status": record.status,
-            **record.metrics,
-            **record.model_dump(include={"prior_estimate", "chosen", "trace", "error"}),
-            "artifacts": store.artifacts_of(record),
-            **record.provenance.model_dump(),
-        }
-        for cell in store.cells(Registry())
-        for record in cell.records
-    )
-
-
-def load_predictions(folder: str | Path | None = None) -> DataFrame:
-    """What `save_predictions` kept: for each run and node, its `score`, `call`, `truth` and `part`.
-
-    With several classes, `score` is the probability of the call, and `score_K` that of class K.
-    """
-    from pandas import Categorical, DataFrame, concat
-
-    store, frames = Store(folder), []
-    for cell in store.cells(Registry()):
-        for record in cell.records:
-            if not (saved := store.predictions_of(record)):
-                continue
-            scores, calls = saved["probabilities"], saved["calls"].astype(int)
-            nodes = np.arange(len(calls))
-            frame = DataFrame([_run_columns(cell, record.run.seed)]).loc[0 * nodes]
-            frame = frame.assign(
-                node=nodes,
-                score=scores if scores.ndim == 1 else scores[nodes, calls],
-                call=calls,
-                truth=saved["truth"],
-                part=Categorical.from_codes(saved["part"], PARTS),
-            )
-            by_class = enumerate(scores.T if scores.ndim == 2 else ())
-            frames.append(frame.assign(**{f"score_{k}": column for k, column in by_class}))
-    if not frames:
-        raise UsageError(f"{store.folder} holds no predictions. Run with --save-predictions.")
-    return concat(frames, ignore_index=True)
-
-
 def load_dataset(name: str | Path, plugins: PluginFiles = ()) -> Graph:
     """The graph of one dataset, with its labels."""
     return find_sources(Registry(plugins), name)[0].graph
@@ -264,12 +214,13 @@ def describe(registry: Registry, kinds: str) -> list[dict[str, Any]]:
     rows = []
     for tasks in [[task.name] for task in registry.tasks] if kind in BY_TASK else [[]]:
         for entry in registry.catalog(kind, *tasks).working():
-            row = {"name": entry.name} | dict(zip(["task"], tasks, strict=False))
+            row: dict[str, Any] = {"name": entry.name}
+            if tasks:
+                row["task"] = tasks[0]
             row["description"] = summary_of(getattr(entry.value, "function", entry.value))
-            has_params = kind in ("method", "task")
-            rows.append(
-                row | {"params": entry.value.model_construct().params} if has_params else row
-            )
+            if kind in ("method", "task"):
+                row["params"] = entry.value.model_construct().params
+            rows.append(row)
     return rows
 
 
@@ -323,11 +274,6 @@ def _row_named(name: str, cells: Sequence[PlannedCell]) -> str:
         if len(found) == 1:
             return found[0]
     raise unknown("baseline row", name, rows)
-
-
-def _run_columns(cell: Cell, seed: int) -> dict[str, Any]:
-    names = {name: getattr(cell, name) for name in ("task", "method", "label", "dataset")}
-    return names | cell.setting | {"seed": seed}
 
 
 def _frame(rows: Iterable[dict[str, Any]]) -> DataFrame:

@@ -9,8 +9,8 @@ from pydantic import Field, NonNegativeFloat, ValidationError, model_validator
 from pubench.boards.definition import Board, Section, first_fault, read_text
 from pubench.core.errors import UsageError, unknown
 from pubench.core.registry import Registry
+from pubench.reporting.board import board_page
 from pubench.reporting.published import Published
-from pubench.reporting.standings import board_page
 from pubench.results.cell import Cell, protocol_of
 from pubench.results.record import Provenance, Record, Run
 

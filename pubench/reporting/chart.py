@@ -10,7 +10,8 @@ from typing import Any
 
 from pubench.core.files import atomic_write, write_text
 from pubench.core.registry import Registry
-from pubench.reporting.table import Table, heading, one_line, to_csv
+from pubench.reporting.escaping import one_line
+from pubench.reporting.table import Table, heading, to_csv
 
 Spec = dict[str, Any]
 THEME = {

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pubench.core.task import Metric
 from pubench.results.cell import Cell
+from pubench.results.record import Record
 
 Column = dict[str, dict[int, float]]
 """The values of one metric on one dataset in one setting, by row and seed."""
@@ -113,3 +114,8 @@ def machine(cell: Cell) -> str:
         for r in cell.records
     }
     return " and ".join(sorted(clocks))
+
+
+def environment(record: Record) -> str:
+    versions = ", ".join(f"{name} {number}" for name, number in record.provenance.versions.items())
+    return f"{record.provenance.hardware} ({record.run.device_type}) with {versions}"

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from pubench.core.files import WriteError, write_text
 from pubench.data.loading import cache_folder
 from pubench.reporting.chart import THEME, Spec
-from pubench.reporting.table import escape_markdown
+from pubench.reporting.escaping import escape_markdown
 
 
 def render_page(package: str, template: str, *, title: str, **context: Any) -> str:

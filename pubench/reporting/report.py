@@ -8,11 +8,19 @@ from typing import Any
 
 from pubench.reporting import formats
 from pubench.reporting.chart import row_styles
-from pubench.reporting.frame import Frame, machine, reading_order, setting_names, shared_setting
+from pubench.reporting.escaping import one_line
+from pubench.reporting.frame import (
+    Frame,
+    environment,
+    machine,
+    reading_order,
+    setting_names,
+    shared_setting,
+)
 from pubench.reporting.pages import render_page
 from pubench.reporting.published import Published
-from pubench.reporting.standings import NOTES, Standings, environment, ranked_table, time_table
-from pubench.reporting.table import Entry, Format, Table, csv_lines, one_line
+from pubench.reporting.standings import NOTES, Standings, ranked_table, time_table
+from pubench.reporting.table import Entry, Format, Table, csv_lines
 from pubench.results.cell import Cell
 
 Json = dict[str, Any]

@@ -1,17 +1,14 @@
-"""Who wins, where, by how much and at what cost; and the Markdown page of a board that says so."""
+"""Who wins, where, by how much and at what cost."""
 
-from collections.abc import Sequence
 from statistics import fmean, geometric_mean, median
 
 from pubench.reporting import formats
 from pubench.reporting.formats import NOT_RUN, mean_text, number_text
-from pubench.reporting.frame import Frame, machine, reading_order, setting_names
-from pubench.reporting.pages import templates
+from pubench.reporting.frame import Frame, machine, setting_names
 from pubench.reporting.published import Published
 from pubench.reporting.statistics import differences, judge, mean_ranks
 from pubench.reporting.table import Entry, Table
 from pubench.results.cell import Cell
-from pubench.results.record import Record
 
 NOTES = (
     "Mean rank: 1 plus the number of methods ahead. Each pair of methods is compared only on the "
@@ -169,30 +166,3 @@ def time_table(setting: Frame) -> Table:
 
 def seconds_text(seconds: float) -> str:
     return f"{seconds:.2g}" if seconds < 10 else f"{seconds:.0f}"
-
-
-def board_page(
-    cells: Sequence[Cell],
-    *,
-    title: str,
-    description: str,
-    command: str,
-    metrics: Sequence[str] = (),
-    published: Published | None = None,
-) -> str:
-    """A board as Markdown. The summary is by its first metric, and `description` is Markdown."""
-    frame = Frame(sorted(cells, key=reading_order))
-    tasks = {t: [m for m in metrics if m in t.metrics] or t.default_metrics for t in frame.tasks}
-    made = {f"Made on {environment(r)}.": None for cell in frame.cells for r in cell.records}
-    notes = [*NOTES, " ".join(formats.dataset_notes(frame)), *made]
-    page = templates("pubench.reporting").get_template("board.md")
-    parts = {"Standings": Standings, "ranked_table": ranked_table, "time_table": time_table}
-    about = {"title": title, "description": description.strip(), "command": command}
-    return page.render(
-        parts | about, formats=formats, tasks=tasks, published=published, notes=notes
-    )
-
-
-def environment(record: Record) -> str:
-    versions = ", ".join(f"{name} {number}" for name, number in record.provenance.versions.items())
-    return f"{record.provenance.hardware} ({record.run.device_type}) with {versions}"

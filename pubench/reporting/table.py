@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
@@ -17,6 +16,7 @@ from pubench.core.errors import unknown
 from pubench.core.files import FORMULA
 from pubench.core.params import Configurable
 from pubench.core.specs import split_values
+from pubench.reporting.escaping import escape_latex, escape_markdown, one_line
 
 Mark = Literal["", "best", "lead", "close"]
 STATUS_TEXT = {"oom": "OOM", "failed": "failed", "no-data": "no data", "not-run": "not run"}
@@ -38,28 +38,6 @@ MARKS = {  # for each style and mark: its name in the legend, and how an entry g
         "close": ("Underlined", r"\underline{{{}}}"),
     },
 }
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after a line break, a bare bracket or star would be read as its argument
-    "]": "{]}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "−": "$-$",
-    "†": r"$\dagger$",
-    "×": r"$\times$",
-    "`": r"\textasciigrave{}",
-}
-_GREEK = (
-    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho "
-    "varsigma sigma tau upsilon varphi chi psi omega"
-)
-_LATEX |= {chr(ord("α") + at): f"$\\{name}$" for at, name in enumerate(_GREEK.split())}
-_PDFLATEX_LETTER = re.compile("[ -~ßæÆøØœŒłŁ]|[A-Za-z][\u0300-\u0303\u0308\u030a\u030c\u0327]")
 
 
 @dataclass(frozen=True)
@@ -188,22 +166,17 @@ class Format(Configurable):
     def render(self, tables: Sequence[Table]) -> str:
         """Tables for reading. The second one's label ends in `-2`, and so on."""
         if self.format != "latex":
-            return "\n\n".join(
-                map(Table.plain if self.format == "table" else Table.markdown, tables)
-            )
+            write = Table.plain if self.format == "table" else Table.markdown
+            return "\n\n".join(map(write, tables))
         rows = {row[0].text for table in tables for row in table.rows} - {""}
-        for name in self.latex_names.keys() - rows:
-            raise unknown("row", name, rows)
+        for name in self.latex_names:
+            if name not in rows:
+                raise unknown("row", name, rows)
         texts = []
         for number, table in enumerate(tables, 1):
-            label = (
-                self.latex_label
-                if number == 1
-                else self.latex_label and f"{self.latex_label}-{number}"
-            )
-            texts.append(
-                "\n".join(chain(*table.latex_parts(label, self.tabular, self.latex_names)))
-            )
+            label = self.latex_label + (f"-{number}" if self.latex_label and number > 1 else "")
+            parts = table.latex_parts(label, self.tabular, self.latex_names)
+            texts.append("\n".join(chain(*parts)))
         return "\n\n".join(texts)
 
 
@@ -228,28 +201,6 @@ def _csv_value(value: Any) -> Any:
     if isinstance(value, list | tuple | dict):
         return json.dumps(value)
     return f"'{value}" if isinstance(value, str) and re.match(FORMULA, value) else value
-
-
-def escape_markdown(text: str) -> str:
-    text = re.sub(r"([\\`*_|~$\[\]])", r"\\\1", one_line(text))
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def escape_latex(text: str) -> str:
-    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", one_line(text))))
-    return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would become a dash
-
-
-def _latex_character(char: str) -> str:
-    is_latin = char < "ƀ" and _PDFLATEX_LETTER.fullmatch(unicodedata.normalize("NFD", char))
-    if is_latin or char in _LATEX:
-        return _LATEX.get(char, char)
-    # pdfLaTeX stops at a character that its fonts lack. XeLaTeX and LuaLaTeX do not.
-    return rf"\ifdefined\Umathcode {char}\else (U+{ord(char):04X})\fi{{}}"
-
-
-def one_line(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
 
 
 def _latex_row(texts: Iterable[str]) -> str:

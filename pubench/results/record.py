@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 FORMAT = 2
+PARTS = ("unscored", "train", "validation", "test")  # the codes of saved predictions' `part`
 
 
 class Stored(BaseModel):

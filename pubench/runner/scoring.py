@@ -12,11 +12,9 @@ from pubench.core.task import Split
 from pubench.plan.fingerprint import fingerprint
 from pubench.plan.methods import Row
 from pubench.plan.planner import PlannedCell
-from pubench.results.record import Record, Run
+from pubench.results.record import PARTS, Record, Run
 from pubench.results.store import Arrays, Store
 from pubench.runner.jobs import explain
-
-PARTS = ("unscored", "train", "validation", "test")
 
 
 @dataclass(frozen=True, eq=False)

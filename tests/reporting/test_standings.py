@@ -1,8 +1,9 @@
 import pytest
 
+from pubench.reporting.board import board_page
 from pubench.reporting.frame import Frame, reading_order
 from pubench.reporting.published import Published
-from pubench.reporting.standings import Standings, board_page, ranked_table, time_table
+from pubench.reporting.standings import Standings, ranked_table, time_table
 
 
 def texts(table):
