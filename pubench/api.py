@@ -244,11 +244,11 @@ def _take(kind: Any, command: str, options: dict[str, Any]) -> Any:
 
 def _require_known_options(given: Iterable[str], registry: Registry) -> None:
     settings = [name for task in registry.tasks.working() for name in task.value.model_fields]
-    for name in set(given) - set(settings):
-        own = inspect.signature(benchmark).parameters.keys() - {"others"}
-        raise unknown(
-            "option", name, {*own, *Options.model_fields, *Format.model_fields, *settings}
-        )
+    own = inspect.signature(benchmark).parameters.keys() - {"others"}
+    choices = {*own, *Options.model_fields, *Format.model_fields, *settings}
+    for name in given:
+        if name not in settings:
+            raise unknown("option", name, choices)
 
 
 def _resolved(style: Format, cells: Sequence[PlannedCell]) -> Format:

@@ -11,10 +11,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pubench.boards.definition import Board, Selection, find_boards, plan_boards, read_text
+from pubench.boards.definition import (
+    DEFAULT_FOLDER,
+    Board,
+    Selection,
+    find_boards,
+    plan_boards,
+    read_text,
+)
 from pubench.boards.rounding import Changes, measure_rounding
 from pubench.boards.stored import DIGITS, FORMAT, Results
-from pubench.boards.update import DEFAULT_FOLDER
 from pubench.core.errors import UsageError
 from pubench.core.registry import PluginFiles
 from pubench.core.specs import format_spec
@@ -89,7 +95,7 @@ class Verdict:
         return "\n".join([*lines, f"{'Passed' if self.passed else 'Failed'}: {', '.join(parts)}."])
 
 
-@dataclass
+@dataclass(eq=False)
 class Comparison:
     """A stored cell against its recomputed seeds. A rise counts too, as it may be a leak."""
 
@@ -126,6 +132,9 @@ class Comparison:
                 if abs(new - old) > limit + 10**-DIGITS:
                     change = f"{100 * old:.2f} -> {100 * new:.2f} ({100 * (new - old):+.2f})"
                     yield involved, f"{metric}, {what}: {change}"
+
+    def moved_seeds(self) -> list[int]:
+        return sorted({seed for involved, _ in self.moves() for seed in involved})
 
     def finding(self) -> Finding:
         assert self.new
@@ -169,9 +178,8 @@ def check(
             if isinstance(found, Finding):
                 findings.append(found)
             else:
-                by_device.setdefault(device or found.old.records[0].run.device_type, []).append(
-                    found
-                )
+                made_on = found.old.records[0].run.device_type
+                by_device.setdefault(device or made_on, []).append(found)
     for name, comparisons in by_device.items():
         if name == "cuda" and not (device or scheduler) and resolve_devices("auto") == ["cpu"]:
             reason = "it was made on a GPU, and there is none here; --device cpu checks it anyway"
@@ -194,7 +202,7 @@ def _match(
     results = Results.read(board)
     yield from _inconsistencies(board, results)
     stored = {cell.key: cell for cell in results.to_cells(board) if cell.status == "ok"}
-    for key in planned.keys() - stored.keys():
+    for key in (key for key in planned if key not in stored):
         setting = format_spec(key.task, planned[key].protocol.changed_params)
         yield Finding(board.name, "unstored", "nothing to compare", key.label, key.dataset, setting)
     for key, cell in stored.items():
@@ -211,30 +219,25 @@ def _match(
             rounding = {
                 m: dict(zip(cell.seeds, row, strict=False)) for m, row in cell.rounding.items()
             }
-            yield Comparison(
-                board, cell, replace(planned[key], seeds=cell.seeds[:seeds]), None, rounding
-            )
+            first_seeds = replace(planned[key], seeds=cell.seeds[:seeds])
+            yield Comparison(board, cell, first_seeds, rounding=rounding)
 
 
 def _recompute(comparisons: Sequence[Comparison], options: Options) -> None:
     """Run the cells. Where one seems to have moved, see first if rounding alone can do that."""
     planned = [each.planned for each in comparisons]
     verify(planned)
-    for each, cell in zip(comparisons, execute(planned, options), strict=True):
+    recomputed = dict(zip(comparisons, execute(planned, options), strict=True))
+    for each, cell in recomputed.items():
         each.new = cell
     for draw in range(1, 1 + FURTHER_DRAWS):
-        suspects = [
-            (each, replace(each.planned, seeds=seeds), each.new)
-            for each in comparisons
-            if each.new and (seeds := sorted({seed for moved, _ in each.moves() for seed in moved}))
-        ]
+        suspects = {each: seeds for each in comparisons if (seeds := each.moved_seeds())}
         if not suspects:
             return
         log.info(f"Seeing whether rounding explains the changes: trial {draw} of {FURTHER_DRAWS}.")
-        changes = measure_rounding(
-            [s[1] for s in suspects], [s[2] for s in suspects], options, draw
-        )
-        for (each, *_), measured in zip(suspects, changes, strict=True):
+        again = [replace(each.planned, seeds=seeds) for each, seeds in suspects.items()]
+        changes = measure_rounding(again, [recomputed[each] for each in suspects], options, draw)
+        for each, measured in zip(suspects, changes, strict=True):
             each.widen(measured)
 
 
@@ -246,9 +249,8 @@ def _inconsistencies(board: Board, results: Results) -> Iterator[Finding]:
                 reason = f"its mean {name} of {metric.mean} is not the mean of its values"
                 yield Finding.of(board, line.to_cell(board.registry), "inconsistent", reason)
     page = board.file("md")
-    if results.format == FORMAT and (
-        page.exists() or results.cells
-    ):  # older pages are laid out otherwise
+    is_todays_layout = results.format == FORMAT
+    if is_todays_layout and (page.exists() or results.cells):
         found = read_text(page).splitlines() if page.exists() else []
         pairs = enumerate(zip_longest(found, results.page(board).splitlines()), 1)
         if number := next((number for number, (ours, right) in pairs if ours != right), None):
@@ -262,11 +264,12 @@ def _other_changes(old: Cell, new: Cell) -> Iterator[str]:
     """What else differs, and so may be the cause."""
     if old.records[0].run.data != new.records[0].run.data:
         yield "also changed: the dataset's content"
-    before, after = (
-        cell.params | made.versions | {"hardware": made.hardware}
-        for cell in (old, new)
-        for made in [cell.records[0].provenance]
-    )
+    before, after = _circumstances(old), _circumstances(new)
     for name in before:
         if before[name] != after.get(name):
             yield f"also changed: {name}, from {before[name]} to {after.get(name)}"
+
+
+def _circumstances(cell: Cell) -> dict[str, Any]:
+    made = cell.records[0].provenance
+    return cell.params | made.versions | {"hardware": made.hardware}

@@ -27,6 +27,8 @@ from pubench.plan.methods import find_rows, tasks_served
 from pubench.plan.planner import DEFAULT_SEEDS, PlannedCell, plan
 from pubench.results.cell import CellKey
 
+DEFAULT_FOLDER = "leaderboards"
+
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)

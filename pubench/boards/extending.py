@@ -44,9 +44,8 @@ def extend(
             lacking = list(dict.fromkeys(on_board)) or [DEFAULT_DATASET]
         if lacking:
             source += _runs(board, method, lacking, seeds, task)
-    return Board.read(board.path, board.plugins, source), Selection.of(
-        selection.methods, list(sections)
-    )
+    extended = Board.read(board.path, board.plugins, source)
+    return extended, Selection.of(selection.methods, list(sections))
 
 
 def _runs(board: Board, method: Spec, datasets: list[str], seeds: int, task: str | None) -> str:
@@ -76,7 +75,7 @@ def _dataset(board: Board, spec: Spec) -> tuple[str, str]:
         )
     header = f"files.{_toml(name)}"
     where = _table(f"[{header}]", path=_relative(path, board))
-    return name, where + _table(f"[{header}.options]", **options) if options else where
+    return name, where + (_table(f"[{header}.options]", **options) if options else "")
 
 
 def _relative(path: Path, board: Board) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,9 +14,9 @@ from pubench.boards.experiments import Design, Experiment, PlannedExperiment
 from pubench.core.files import require_writable, write_text
 from pubench.core.registry import summary_of
 from pubench.plan.planner import verify
-from pubench.reporting.formats import flatten, score_tables, summaries
+from pubench.reporting.formats import DATA_FORMATS, as_data, score_tables, summaries
 from pubench.reporting.published import counts_summary, counts_table
-from pubench.reporting.table import Format, Table, to_csv
+from pubench.reporting.table import Format, Table
 from pubench.results.cell import Cell
 from pubench.runner.execute import execute
 from pubench.runner.options import Options
@@ -40,11 +39,8 @@ class Reproduction:
     cells: Sequence[Cell]
 
     def tables(self, style: Format) -> list[Table]:
-        design, published, title = (
-            self.design,
-            self.experiment.published,
-            summary_of(self.experiment),
-        )
+        design, published = self.design, self.experiment.published
+        title = summary_of(self.experiment)
         notes = list(design.notes)
         if left_out := self._left_out():
             notes.append(
@@ -91,10 +87,9 @@ class Reproduction:
             log.warning(" ".join([f"{self.name} has nothing to draw.", *self.design.notes]))
         elif out:
             for name, suffix in SUFFIXES.items():
-                written.append(out / f"{self.name}.{suffix}")
-                write_text(
-                    written[-1], render([self], style.model_copy(update={"format": name})) + "\n"
-                )
+                path = out / f"{self.name}.{suffix}"
+                write_text(path, render([self], style.model_copy(update={"format": name})) + "\n")
+                written.append(path)
         if written:
             log.info(f"Wrote {', '.join(map(str, written))}.")
 
@@ -125,12 +120,9 @@ def run_experiments(
 
 def render(done: Sequence[Reproduction], style: Format) -> str:
     """All the experiments as one text, which for `json` and `csv` is one list of cells."""
-    if style.format not in ("json", "csv"):
-        return style.render([table for each in done for table in each.tables(style)])
-    rows = [row for each in done for row in each.summaries(style.baseline)]
-    if style.format == "json":
-        return json.dumps(rows, indent=1)
-    return to_csv(flatten(row, style.metrics) for row in rows)
+    if style.format in DATA_FORMATS:
+        return as_data([row for each in done for row in each.summaries(style.baseline)], style)
+    return style.render([table for each in done for table in each.tables(style)])
 
 
 def _phrase(names: Iterable[str]) -> str:

@@ -16,6 +16,8 @@ from pubench.results.record import Provenance, Record, Run
 
 FORMAT = 2
 DIGITS = 6
+SHARED = ("task", "method", "params", "dataset", "setting")  # by a cell and each of its runs
+CELL_ONLY = ("label", "tuned", "seeds", "dataset_note")
 
 
 class Values(Section):
@@ -84,7 +86,7 @@ class Line(Section):
         ]
         measured = {name: values for name in cell.metrics if (values := cell.values(name))}
         return cls(
-            **{name: getattr(cell, name) for name in (*SHARED, *NAMES, "status")},
+            **{name: getattr(cell, name) for name in (*SHARED, *CELL_ONLY, "status")},
             metrics={m: Values.of(v, cell.rounding.get(m, [])) for m, v in measured.items()},
             seconds=None if cell.cost is None else float(f"{cell.cost:.3g}"),
             warnings=cell.warned_seeds(),
@@ -97,10 +99,8 @@ class Line(Section):
         shared["setting"] = protocol_of(registry, self.task, self.setting).params
 
         def record(at: int, seed: int) -> Record:
-            made, seconds = (
-                self.environments[min(at, len(self.environments) - 1)],
-                self.seconds or 0,
-            )
+            made = self.environments[min(at, len(self.environments) - 1)]
+            seconds = self.seconds or 0
             role = "tuned" if self.tuned else "plain"
             return Record(
                 run=Run(
@@ -123,16 +123,12 @@ class Line(Section):
         is_absent = self.status == "no-data"
         return Cell(
             **shared,
-            **self.model_dump(include=set(NAMES)),
+            **self.model_dump(include=set(CELL_ONLY)),
             records=[] if is_absent else [record(*each) for each in enumerate(self.seeds)],
             missing_data="its data was absent" if is_absent else "",
             rounding={name: each.rounding for name, each in self.metrics.items() if each.rounding},
             registry=registry,
         )
-
-
-SHARED = ("task", "method", "params", "dataset", "setting")  # with each of a cell's runs
-NAMES = ("label", "tuned", "seeds", "dataset_note")
 
 
 class Results(Section):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pubench.boards.definition import Board, Selection, find_boards, plan_boards
+from pubench.boards.definition import DEFAULT_FOLDER, Board, Selection, find_boards, plan_boards
 from pubench.boards.extending import extend, new_board
 from pubench.boards.rounding import measure_rounding
 from pubench.boards.stored import Line, Results, records_of, require_known_metrics
@@ -21,8 +21,8 @@ from pubench.runner.execute import execute
 from pubench.runner.options import Options
 
 log = logging.getLogger("pubench")
-DEFAULT_FOLDER, DEFAULT_NAME = "leaderboards", "leaderboard"
-WORTH = ("no-data", "oom", "ok")
+DEFAULT_NAME = "leaderboard"
+WORTH = ("no-data", "oom", "ok")  # a cell is replaced only by one whose status is no earlier
 
 
 def update(
@@ -58,11 +58,11 @@ def update(
     for each, planned in plans.items():
         cells = updated[each.name] = execute(planned, options)
         if not options.dry_run:
-            write(each, _with_rounding(each, planned, cells, options))
+            _write(each, _with_rounding(each, planned, cells, options))
     return updated
 
 
-def write(board: Board, computed: Sequence[Cell]) -> None:
+def _write(board: Board, computed: Sequence[Cell]) -> None:
     """New results replace old ones. Nothing else does, and a failure is never kept."""
     # Read only now, so that another update that ended meanwhile keeps its cells.
     cells = {cell.key: cell for cell in Results.read(board).to_cells(board)}

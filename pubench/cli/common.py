@@ -66,12 +66,14 @@ def plugins_kept_off_stdout() -> AbstractContextManager[object]:
 
 def finish(cells: Sequence[Cell], missing_data: Iterable[str] = ()) -> None:
     """Say what went wrong in each cell, and exit with status 1 if a run failed."""
+    from pubench.results.cell import name_seeds
+
     for message in filter(None, dict.fromkeys([*(c.missing_data for c in cells), *missing_data])):
         log.warning(message)
     for cell in cells:
         if seeds := [record.run.seed for record in cell.failures]:
             what = "failed" if cell.status == "failed" else "ran out of memory"
-            which = f"{'seeds' if len(seeds) > 1 else 'seed'} {', '.join(map(str, seeds))}"
+            which = name_seeds(seeds)
             log.error(
                 f"{cell.label} on {cell.dataset} {what} ({which}): {cell.failures[0].error}\n"
                 f"  To repeat it: {cell.command(seeds[0])} --debug"

@@ -34,19 +34,14 @@ class RunCommand(TyperCommand):
         from pubench.core.registry import Registry
 
         for task in Registry().tasks.working():
-            settings = [
-                (
-                    f"--{name.replace('_', '-')} VALUES",
-                    f"{each.description or ''}  [default: {each.default}]",
-                )
-                for name, each in task.value.model_fields.items()
-            ]
-            with formatter.section(
-                f"Settings of the {task.name} task (several values give a table each)"
-            ):
-                formatter.write_dl(
-                    [(name, text.removesuffix("[default: None]")) for name, text in settings]
-                )
+            rows = []
+            for name, field in task.value.model_fields.items():
+                default = "" if field.default is None else f"  [default: {field.default}]"
+                text = (field.description or "") + default
+                rows.append((f"--{name.replace('_', '-')} VALUES", text))
+            title = f"Settings of the {task.name} task (several values give a table each)"
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
 
 def run(

@@ -108,19 +108,22 @@ class Prediction:
             raise InvalidPrediction("the probabilities of a point must add up to 1")
         if self.decisions is None:
             decisions = probabilities.argmax(axis=1) if classes else probabilities > 0.5
-        elif not np.isin(
-            decisions := _shaped(self.decisions, (nodes,), "decisions"), range(classes or 2)
-        ).all():
-            allowed = f"classes 0 to {classes - 1}" if classes else "true or false"
-            raise InvalidPrediction(f"the decisions must be {allowed}")
+        else:
+            decisions = _shaped(self.decisions, (nodes,), "decisions")
+            if not np.isin(decisions, range(classes or 2)).all():
+                allowed = f"classes 0 to {classes - 1}" if classes else "true or false"
+                raise InvalidPrediction(f"the decisions must be {allowed}")
         if self.prior is not None and not 0 <= self.prior <= 1:
             raise InvalidPrediction(f"the prior is {self.prior}, outside 0 to 1")
         said = self.warnings
         if not (isinstance(said, list | tuple) and all(isinstance(each, str) for each in said)):
             raise InvalidPrediction(f"the warnings must be a list of strings, not {said!r}")
         artifacts = {name: as_array(values) for name, values in self.artifacts.items()}
-        for name in (name for name, values in artifacts.items() if values.dtype.hasobject):
-            raise InvalidPrediction(f"the artifact {name!r} must be an array of numbers or text")
+        for name, values in artifacts.items():
+            if values.dtype.hasobject:
+                raise InvalidPrediction(
+                    f"the artifact {name!r} must be an array of numbers or text"
+                )
         return replace(
             self,
             probabilities=probabilities,

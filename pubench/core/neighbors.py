@@ -25,7 +25,6 @@ def knn_edges(features: Matrix, k: int, metric: str = "euclidean", seed: int = 0
     Above 30,000 nodes, Euclidean and cosine neighbours are approximate, and more than 128 features
     are reduced to that many first. The result depends on `seed`, but not on the number of threads.
     """
-
     nodes = features.shape[0]
     k = min(k, nodes - 1)
     if nodes > EXACT_UP_TO and metric in ("euclidean", "cosine"):

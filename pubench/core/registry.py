@@ -150,7 +150,7 @@ class Registry:
         origins: dict[Offer, Plugin] = {}
         offers: list[tuple[Offer, Any]] = []
         # pluggy calls the last one first, and the first offer of a name keeps it.
-        for plugin, module in reversed(list(_load_plugins(files))):
+        for plugin, module in reversed(_load_plugins(files)):
             with _reported(plugin):
                 offers = self._add(plugin, module)
                 origins |= {offer: plugin for offer, _ in offers if offer not in origins}
@@ -209,7 +209,7 @@ def current() -> Registry:
     return _in_use.get() or _installed()
 
 
-def _load_plugins(files: PluginFiles) -> Iterator[tuple[Plugin, object]]:
+def _load_plugins(files: PluginFiles) -> list[tuple[Plugin, object]]:
     """Built-ins, then installed plugins by name, then the files in their order."""
     loaders: dict[Plugin, Callable[[], object]] = {}
     points = entry_points(group="pubench")
@@ -224,7 +224,7 @@ def _load_plugins(files: PluginFiles) -> Iterator[tuple[Plugin, object]]:
     for plugin, load in loaders.items():
         with _reported(plugin):
             loaded.append((plugin, load()))
-    return iter(loaded)
+    return loaded
 
 
 @contextmanager

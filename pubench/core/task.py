@@ -17,8 +17,6 @@ from pubench.core.method import Method, Prediction, Problem
 from pubench.core.params import Configurable
 from pubench.core.registry import current
 
-SAME_CLASS = "gives every point the same class"
-
 
 @dataclass(frozen=True)
 class Metric:
@@ -110,16 +108,20 @@ class Split(ABC):
             | self.score_round(step.probabilities)
             for step in answer.trace
         ]
-        scored = calls[self.test_mask]
-        constant = len(scored) > 1 and (scored == scored[0]).all()
-        side = "positive" if scored.flat[0] else "negative"
-        same = f"calls every node {side}" if calls.dtype == bool else SAME_CLASS
         return Scores(
             {name: value for name, value in defined.items() if math.isfinite(value)},
             self.validation_score(answer),
             trace,
-            [same] if constant else [],
+            _warn_if_constant(calls[self.test_mask]),
         )
+
+
+def _warn_if_constant(calls: np.ndarray) -> list[str]:
+    if len(calls) < 2 or (calls != calls[0]).any():
+        return []
+    if calls.dtype != bool:
+        return ["gives every point the same class"]
+    return [f"calls every node {'positive' if calls.flat[0] else 'negative'}"]
 
 
 class Task(Configurable):

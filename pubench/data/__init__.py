@@ -1,1 +1,1 @@
-"""Graphs, their features, and the places that they come from."""
+"""Getting a dataset's graph: downloads, the cache, and datasets that are paths."""

@@ -20,16 +20,22 @@ from pubench.results.cell import Cell
 
 Entries = Callable[[Frame, str, str], dict[str, Entry]]
 """From a setting, a dataset and a metric to each row's entry."""
+DATA_FORMATS = ("json", "csv")
 NOT_RUN = Entry(STATUS_TEXT["not-run"])
 
 
 def render(cells: Sequence[Cell], options: Format) -> str:
     """`table`, `markdown` and `latex` are for reading; `json` and `csv` hold values in 0 to 1."""
-    if options.format == "json":
-        return json.dumps(summaries(cells, options.baseline), indent=1)
-    if options.format == "csv":
-        return to_csv(flatten(each, options.metrics) for each in summaries(cells, options.baseline))
+    if options.format in DATA_FORMATS:
+        return as_data(summaries(cells, options.baseline), options)
     return options.render(score_tables(cells, options))
+
+
+def as_data(rows: Sequence[Mapping[str, Any]], options: Format) -> str:
+    """Summaries as JSON or CSV."""
+    if options.format == "json":
+        return json.dumps(rows, indent=1)
+    return to_csv(flatten(row, options.metrics) for row in rows)
 
 
 def summaries(
@@ -99,9 +105,8 @@ def grid_table(
 ) -> Table:
     """A column for each setting, dataset and metric. `named` puts the settings in the head."""
     columns, filled = [("", "", "Method")], []
-    for setting, name in zip(
-        frame.settings, setting_names(frame.settings, in_full=True), strict=True
-    ):
+    names = setting_names(frame.settings, in_full=True)
+    for setting, name in zip(frame.settings, names, strict=True):
         for dataset, metric in product(setting.datasets, metrics):
             columns.append((name if named else "", dataset, frame.metrics[metric].title))
             filled.append(entries(setting, dataset, metric))

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -124,9 +125,8 @@ class Cell:
 
     def command(self, seed: int | None = None) -> str:
         """The command that repeats the cell, or one of its seeds."""
-        spec, plugins = (
-            (self.records[0].label, self.records[0].plugins) if self.records else ("", [])
-        )
+        spec = self.records[0].label if self.records else ""
+        plugins = self.records[0].plugins if self.records else []
         words = ["pubench", "run", "--methods", spec or self.label, "--datasets", self.dataset]
         words += ["--task", self.task, *(["--tune"] if self.tuned else [])]
         for name, value in self.protocol.changed_params.items():
@@ -175,7 +175,8 @@ class Cell:
         return seeds
 
     def warnings(self) -> list[str]:
-        return [
-            f"{warning} ({'seeds' if len(at) > 1 else 'seed'} {', '.join(map(str, at))})"
-            for warning, at in self.warned_seeds().items()
-        ]
+        return [f"{text} ({name_seeds(seeds)})" for text, seeds in self.warned_seeds().items()]
+
+
+def name_seeds(seeds: Sequence[int]) -> str:
+    return f"{'seeds' if len(seeds) > 1 else 'seed'} {', '.join(map(str, seeds))}"

@@ -1,1 +1,1 @@
-"""From a request to its results: planning, devices, supervised execution and tuning."""
+"""From a plan to its results: devices, supervised fits, scoring and tuning."""

@@ -29,7 +29,7 @@ from pubench.runner.devices import (
     probe_gpus,
     wants_gpu,
 )
-from pubench.runner.jobs import Job, Outcome, Report, divide
+from pubench.runner.jobs import Job, Outcome, Report, by_device, divide
 from pubench.runner.options import Options
 from pubench.runner.slot import Slot, SlotClosed
 
@@ -96,8 +96,7 @@ class Cluster:
         self.devices = choose_devices(options.device, faults, "on some worker")
 
     def run(self, groups: list[Job], report: Report) -> None:
-        on_cpu = [group for group in groups if group.runs[0].device_type == "cpu"]
-        on_gpu = [group for group in groups if group.runs[0].device_type != "cpu"]
+        on_cpu, on_gpu = by_device(groups)
         threads = self._ask(_count_threads)
         gpu_slots = sum(min(count, len(self.devices)) for count in threads) if on_gpu else 0
         cpu_slots = max(len(threads), sum(threads) - gpu_slots)
@@ -216,7 +215,7 @@ def _run(job: Job, graph: Graph, request: Request) -> list[Outcome]:
             threading.Thread(target=_watch, args=(key, worker), daemon=True).start()
         slots = _slots[key]
         slots.tasks.add(task)
-    free = slots.free[job.runs[0].device_type]
+    free = slots.free[job.device_type]
     slot = free.get()
     try:
         job = replace(job, graph=graph, memo_folder=slots.memo_folder / job.memo_folder.name)

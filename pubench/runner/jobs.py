@@ -65,6 +65,10 @@ class Job:
     method_class: type[Method] | None = None
     """A class that no plugin offers, and that a worker cannot find by its name."""
 
+    @property
+    def device_type(self) -> str:
+        return self.runs[0].device_type
+
     def split(self, parts: int) -> list["Job"]:
         cuts = [len(self.runs) * part // parts for part in range(parts + 1)]
         return [replace(self, runs=self.runs[a:b]) for a, b in pairwise(cuts)]
@@ -97,6 +101,12 @@ def combine(jobs: Iterable[Job]) -> list[Job]:
         )
         group.runs.extend(job.runs)
     return [group for method in groups.values() for group in method.values()]
+
+
+def by_device(jobs: Sequence[Job]) -> tuple[list[Job], list[Job]]:
+    """The jobs for a CPU, and those for a GPU."""
+    on_cpu = [job for job in jobs if job.device_type == "cpu"]
+    return on_cpu, [job for job in jobs if job.device_type != "cpu"]
 
 
 def divide(groups: Iterable[Job], slots: int) -> list[Job]:

@@ -15,7 +15,7 @@ from pubench.runner.devices import (
     device_type,
     resolve_devices,
 )
-from pubench.runner.jobs import Job, Report, divide
+from pubench.runner.jobs import Job, Report, by_device, divide
 from pubench.runner.options import Options
 
 
@@ -27,8 +27,7 @@ class Local:
     def run(self, groups: list[Job], report: Report) -> None:
         if self.options.debug:
             return self._run_in_process(divide(groups, 1), report)
-        on_cpu = [group for group in groups if group.runs[0].device_type == "cpu"]
-        on_gpu = [group for group in groups if group.runs[0].device_type != "cpu"]
+        on_cpu, on_gpu = by_device(groups)
         largest = max(job.graph.features.size + job.graph.num_edges for job in groups)
         gpu_jobs, gpus = _share(on_gpu, self.devices, self.options.jobs or len(self.devices))
         cpu_slots = self.options.jobs or default_jobs(len(gpus), largest)
@@ -76,7 +75,7 @@ class Local:
 
         with redirect_stdout(sys.stderr):
             for job in jobs:
-                device = "cpu" if job.runs[0].device_type == "cpu" else self.devices[0]
+                device = "cpu" if job.device_type == "cpu" else self.devices[0]
                 # A copy of the graph, as a worker would get.
                 report(run_job(deepcopy(job), Allocation(device, count_cores())))
 

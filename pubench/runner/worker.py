@@ -90,8 +90,10 @@ def _loaded(job: Job) -> Iterator[tuple[type[Task], Method]]:
 
 @contextmanager
 def _quiet_imports() -> Iterator[None]:
-    """The planner has already reported broken plugins. And imports make many objects and no
-    garbage, so that looking for it would take a sixth of their time."""
+    """Load plugins with no warnings, which the planner has given, and no garbage collection.
+
+    Imports make many objects and no garbage, and looking for it takes a sixth of their time.
+    """
     was_collecting = gc.isenabled()
     gc.disable()
     logging.disable(logging.WARNING)

@@ -80,11 +80,8 @@ class SSL(Task):
 
     def _draw(self, truth: np.ndarray, seed: int) -> list[np.ndarray]:
         known = np.flatnonzero(truth != UNKNOWN)
-        shuffled, counts = (
-            self.split_random_state(seed).permutation(known),
-            np.bincount(truth[known]),
-        )
-        ends = np.cumsum(self._sizes(counts))
+        shuffled = self.split_random_state(seed).permutation(known)
+        ends = np.cumsum(self._sizes(np.bincount(truth[known])))
         order = _order(truth[shuffled], self.per_class, self.stratified)
         return [np.isin(np.arange(len(truth)), at) for at in np.split(shuffled[order], ends)[:3]]
 

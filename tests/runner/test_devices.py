@@ -97,9 +97,8 @@ def test_the_workers_of_a_node_use_each_gpu_once(workers, threads):
 def test_a_dask_worker_never_takes_more_than_its_threads():
     assert allocate_on_node(["cpu"], 3, 1, 2) == [Allocation("cpu", 1)] * 3
     assert allocate_on_node(GPUS, 1, 0, 1) == [Allocation("cuda:0", 1)]
-    assert allocate_on_node(GPUS[:1], 4, 3, 4) == [
-        Allocation("cuda:0", 4)
-    ]  # each sees only its own
+    # Where each worker sees only its own GPU.
+    assert allocate_on_node(GPUS[:1], 4, 3, 4) == [Allocation("cuda:0", 4)]
     mixed = allocate_on_node([*GPUS[:2], "cpu"], 4, 0, 1)
     assert mixed == [Allocation(device, 1) for device in ("cuda:0", "cuda:1", "cpu", "cpu")]
 
