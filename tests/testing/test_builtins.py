@@ -4,17 +4,16 @@ from pubench.core.registry import Registry
 from pubench.testing import checks_for
 
 REGISTRY = Registry()
-BUILT_IN = ("pubench_pu.", "pubench_ssl.")
 METHODS = [
     (entry.name, task)
     for task, catalog in REGISTRY.methods.items()
     for entry in catalog
-    if entry.value.__module__.startswith(BUILT_IN)
+    if entry.plugin.built_in
 ]
 
 
 def test_the_registry_has_methods_of_both_tasks():
-    assert {("grab", "pu"), ("gcn-knn", "ssl")} <= set(METHODS)
+    assert {("grab", "pu"), ("gcn-knn", "ssl"), ("crossfit", "pu")} <= set(METHODS)
 
 
 @pytest.mark.parametrize(
