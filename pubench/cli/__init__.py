@@ -1,5 +1,7 @@
 """The command line. Each command is a thin call of the Python API, which it imports late."""
 
+import atexit
+import gc
 import logging
 import sys
 from typing import Annotated
@@ -39,6 +41,7 @@ def options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # else Python spends a tenth of a second on garbage as it ends
     log = logging.getLogger("pubench")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
