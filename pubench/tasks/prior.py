@@ -31,18 +31,18 @@ def estimate_prior(graph: Graph, labeled_mask: np.ndarray, seed: int = 0) -> flo
     own = compress_features(graph.features, columns=graph.columns)
     # A true mean. Hubs are often likelier to be known, and longer rows would give them away.
     around = smooth(graph, own) / smooth(graph, np.ones_like(own[:, :1]))
-    prior = _estimate(np.hstack([_evened(own), _evened(around)]), labeled_mask)
+    scores = _leave_one_out_scores(np.hstack([_evened(own), _evened(around)]), labeled_mask)
+    prior = _posterior_mean(scores, labeled_mask)
     # Smoothed features can single out a cluster or the hubs, and then few positives seem to be
     # left. A node's own features cannot, so they are believed if they find many more.
     known, hidden = labeled_mask.sum(), prior * (~labeled_mask).sum()
     if exhausted := np.interp(known / (known + hidden), [0.35, 0.45], [0, 1]):
-        ratio = _estimate(_evened(own), labeled_mask) / prior
-        prior *= ratio ** (exhausted * np.interp(ratio, [1.2, 1.5], [0, 1]))
+        own_scores = _leave_one_out_scores(_evened(own), labeled_mask)
+        signal = own_scores[labeled_mask].mean() / max(scores[labeled_mask].mean(), 1e-9)
+        ratio = _posterior_mean(own_scores, labeled_mask) / prior
+        believed = np.interp(signal, [0.4, 0.55], [0, 1]) * np.interp(ratio, [1.2, 1.5], [0, 1])
+        prior *= ratio ** (exhausted * believed)
     return float(prior)
-
-
-def _estimate(x: np.ndarray, labeled: np.ndarray) -> float:
-    return _posterior_mean(_leave_one_out_scores(x, labeled), labeled)
 
 
 def _leave_one_out_scores(x: np.ndarray, labeled: np.ndarray) -> np.ndarray:

@@ -61,7 +61,11 @@ def test_it_does_not_collapse_when_whole_communities_are_known():
     rng = np.random.default_rng(0)
     community = np.arange(2000) // 50
     truth, labeled = community < 10, community < 2
-    x = rng.normal(size=(2000, 8)) + 0.4 * rng.normal(size=(40, 8))[community] + truth[:, None]
+    x = (
+        rng.normal(size=(2000, 16))
+        + 0.4 * rng.normal(size=(40, 16))[community]
+        + 0.7 * truth[:, None]
+    )
     source = rng.integers(2000, size=10_000)
     graph = Graph(x, [source, 50 * community[source] + rng.integers(50, size=10_000)])
     assert 1 / 3 < estimate_prior(graph, labeled) / truth[~labeled].mean() < 1.25
