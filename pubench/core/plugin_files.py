@@ -2,6 +2,8 @@
 
 import importlib
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -21,13 +23,19 @@ def import_plugin_file(path: Path) -> ModuleType:
     module = ModuleType(module_name(path))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    # Bytecode is checked by size and whole seconds, so it can outlive a quick edit.
+    with without_bytecode():
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+@contextmanager
+def without_bytecode() -> Iterator[None]:
+    """Bytecode is checked by size and whole seconds, so it can outlive a quick edit."""
     wrote, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+        yield
     finally:
         sys.dont_write_bytecode = wrote
-    return module
 
 
 def _forget_helpers() -> None:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pubench.core import reads
 from pubench.core.memo import remembering
 from pubench.core.method import Method
+from pubench.core.plugin_files import without_bytecode
 from pubench.core.registry import Entry, Registry
 from pubench.core.task import Task
 from pubench.plan.fingerprint import code_version, named_entries
@@ -71,6 +72,8 @@ def _loaded(job: Job) -> Iterator[tuple[type[Task], Method]]:
         if not job.built_in:
             stack.enter_context(reads.watching(run.code, job.memo_folder))
             reads.note([*run.params.values(), *run.setting.values()])
+        if job.plugin_files:  # a fit may import the modules beside them
+            stack.enter_context(without_bytecode())
         with _quiet_imports():
             registry = stack.enter_context(Registry(job.plugin_files).in_use())
             task = registry.tasks[run.task]

@@ -1,4 +1,5 @@
 import importlib
+import os
 
 import pytest
 
@@ -22,13 +23,17 @@ def fit(self, problem):
     ],
     ids=["top", "late", "dynamic"],
 )
-def test_an_edit_to_a_helper_gives_new_numbers(imports, inside, method_file, tmp_path, communities):
+def test_an_edit_to_a_helper_gives_new_numbers(
+    imports, inside, method_file, tmp_path, communities, monkeypatch
+):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     plugin = method_file(CONSTANT.format(inside), imports=imports)
     (tmp_path / "helper.py").write_text("from package.deep import level")
     (tmp_path / "package").mkdir()
     recalls = []
     for level in (0.1, 0.9):  # the same size and the same second, which fools bytecode
         (tmp_path / "package" / "deep.py").write_text(f"level = {level}")
+        os.utime(tmp_path / "package" / "deep.py", (0, 0))
         table = pubench.run("mine", communities, plugins=[plugin], seeds=1, device="cpu")
         recalls.append(table.recall[0])
     assert recalls == [0, 1]
