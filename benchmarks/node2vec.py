@@ -2,8 +2,8 @@
 
 PecanPy pins an old NumPy, so it runs from an environment of its own:
 
-    python -m venv /tmp/pecanpy && /tmp/pecanpy/bin/pip install pecanpy
-    python benchmarks/node2vec.py --pecanpy /tmp/pecanpy
+    python -m venv ../pecanpy && ../pecanpy/bin/pip install pecanpy
+    python benchmarks/node2vec.py --pecanpy ../pecanpy
 
 Each side is timed as a whole process, from start-up to a saved embedding, with the same settings.
 PecanPy gets every core and its fastest exact mode. It compiles its kernels in every process,

@@ -46,8 +46,8 @@ def estimate_prior(graph: Graph, labeled_mask: np.ndarray, seed: int = 0) -> flo
 
 
 def _leave_one_out_scores(x: np.ndarray, labeled: np.ndarray) -> np.ndarray:
-    """Standardised ridge scores."""
-    x = x - x.mean(axis=0)
+    """Standardised ridge scores. `x` is centred in place."""
+    x -= x.mean(axis=0)
     target = labeled - labeled.mean()
     penalty = 2 * len(x) / labeled.sum()  # the fewer the labels, the blunter the model
     inverse = np.linalg.inv(x.T @ x + penalty * np.eye(x.shape[1]))
